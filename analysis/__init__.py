@@ -1,0 +1,1 @@
+"""Spinetrace's science, workflows and command line."""

@@ -1,0 +1,1 @@
+"""Boxes, poses, vertebral levels and coordinate frames."""

@@ -1,0 +1,38 @@
+"""A vertebra marked on one frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.geometry.poses import image_to_local
+
+# Clockwise from the top left, as fractions of the width and the height.
+BOX_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+
+
+@dataclass(frozen=True)
+class Box:
+    frame: int
+    level: str
+    x_px: float
+    y_px: float
+    width_px: float
+    height_px: float
+    angle_deg: float
+    # The body's own corners, x1, y1 to x4, y4, clockwise from the top left.
+    corners_px: tuple[float, ...] | None = None
+
+    @property
+    def pose(self) -> np.ndarray:
+        return np.array([self.x_px, self.y_px, self.angle_deg], dtype=float)
+
+    @property
+    def size_px(self) -> np.ndarray:
+        return np.array([self.width_px, self.height_px], dtype=float)
+
+    @property
+    def outline_px(self) -> np.ndarray:
+        """The four corners in the vertebra's own coordinates: the marked ones, or else the box's."""
+        if self.corners_px is None:
+            return BOX_CORNERS * self.size_px
+        return image_to_local(self.pose, np.reshape(self.corners_px, (4, 2)))

@@ -1,0 +1,45 @@
+"""Rigid poses in the image plane.
+
+A pose is (x_px, y_px, angle_deg): x to the right, y down, the angle clockwise on screen. It takes a
+vertebra's own coordinates (x along the endplates, y towards the feet) to the image. All functions broadcast.
+"""
+
+import numpy as np
+
+
+def turn(points: np.ndarray, angle_deg: np.ndarray | float) -> np.ndarray:
+    """Points (..., 2) turned clockwise on screen about the origin."""
+    cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
+    x, y = points[..., 0], points[..., 1]
+    return np.stack([cos * x - sin * y, sin * x + cos * y], axis=-1)
+
+
+def wrap_deg(angle_deg: np.ndarray) -> np.ndarray:
+    return (angle_deg + 180) % 360 - 180
+
+
+def local_to_image(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return pose[..., :2] + turn(points, pose[..., 2])
+
+
+def image_to_local(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    return turn(points - pose[..., :2], -pose[..., 2])
+
+
+def compose(pose: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """The pose reached from `pose` by `step`, which is given in the vertebra's own coordinates."""
+    return np.concatenate([local_to_image(pose, step[..., :2]), pose[..., 2:] + step[..., 2:]], axis=-1)
+
+
+def relative(pose: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The step from `pose` to `other`: the inverse of `compose`."""
+    return np.concatenate(
+        [image_to_local(pose, other[..., :2]), wrap_deg(other[..., 2:] - pose[..., 2:])], axis=-1
+    )
+
+
+def patch_to_image(pose: np.ndarray, shape_yx: tuple[int, int], step_px: float) -> np.ndarray:
+    """The 2 × 3 matrix from the pixels of a patch centred on `pose`, `step_px` apart, to the image's."""
+    axes = turn(np.eye(2) * step_px, pose[2]).T
+    centre = (np.array(shape_yx[::-1]) - 1) / 2
+    return np.column_stack([axes, pose[:2] - axes @ centre])

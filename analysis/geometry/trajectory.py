@@ -1,0 +1,63 @@
+"""The poses of several vertebrae through a clip."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.geometry.boxes import Box
+from analysis.geometry.levels import head_to_foot
+from analysis.geometry.poses import local_to_image
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """`poses` is (frames, levels, 3), NaN where a vertebra is lost; `confidence` is (frames, levels), 0 to 1.
+
+    `shapes` holds each level's first box, head to foot, which gives its name, size and outline.
+    """
+
+    shapes: tuple[Box, ...]
+    poses: np.ndarray
+    confidence: np.ndarray
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return tuple(box.level for box in self.shapes)
+
+    @property
+    def found(self) -> np.ndarray:
+        return np.isfinite(self.poses[..., 0])
+
+    def poses_of(self, level: str) -> np.ndarray:
+        return self.poses[:, self.levels.index(level)]
+
+    def corners_px(self) -> np.ndarray:
+        """(frames, levels, 4, 2) in the image. Where a tracker gives no angle, the marked one is drawn."""
+        poses = self.poses.copy()
+        marked = np.array([box.angle_deg for box in self.shapes])
+        poses[..., 2] = np.where(np.isnan(poses[..., 2]), marked, poses[..., 2])
+        return local_to_image(poses[:, :, None], np.stack([box.outline_px for box in self.shapes]))
+
+    def boxes_on(self, frame: int) -> list[Box]:
+        return [
+            Box(frame, shape.level, x, y, shape.width_px, shape.height_px, angle)
+            for shape, (x, y, angle) in zip(self.shapes, self.poses[frame].tolist(), strict=True)
+            if np.isfinite(x)
+        ]
+
+    @classmethod
+    def from_boxes(cls, boxes: Sequence[Box], frame_count: int) -> "Trajectory":
+        """A trajectory that is known only where there is a box."""
+        shapes = first_boxes(boxes)
+        column = {box.level: index for index, box in enumerate(shapes)}
+        poses = np.full((frame_count, len(shapes), 3), np.nan)
+        for box in boxes:
+            poses[box.frame, column[box.level]] = box.pose
+        return cls(shapes, poses, np.isfinite(poses[..., 0]).astype(float))
+
+
+def first_boxes(boxes: Sequence[Box]) -> tuple[Box, ...]:
+    """Each level's earliest box, head to foot."""
+    earliest = {box.level: box for box in sorted(boxes, key=lambda box: -box.frame)}
+    return tuple(earliest[level] for level in head_to_foot(earliest))

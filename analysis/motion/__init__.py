@@ -1,0 +1,1 @@
+"""Segment measures and instability criteria, from trajectories."""

@@ -1,0 +1,1 @@
+"""Vertebral bodies and spinal curves, from CT."""

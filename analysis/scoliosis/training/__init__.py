@@ -1,0 +1,1 @@
+"""Training of the column finder and the cascades."""

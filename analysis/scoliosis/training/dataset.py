@@ -1,0 +1,62 @@
+"""The CT scans that the models learn from, with their named centres."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.geometry.levels import USUAL_LEVELS
+from analysis.imaging.nifti import read_nifti
+from analysis.imaging.volume import Volume
+
+MODEL_LABELS = Path(__file__).with_name("model_labelled_centres.csv")
+# S2 is no level of ours; it only shows which way the column runs on below S1.
+LABEL_LEVELS = (*USUAL_LEVELS, "S2")
+XYZ = ["x_mm", "y_mm", "z_mm"]
+
+
+@dataclass(frozen=True)
+class LabelledScan:
+    """`centres` has level, x_mm, y_mm, z_mm, whole and published, head to foot.
+
+    `published` marks the data set's own centres. The others are model-labelled.
+    """
+
+    name: str
+    patient: str
+    volume: Volume
+    centres: pd.DataFrame
+
+    @property
+    def points_mm(self) -> np.ndarray:
+        return self.centres[XYZ].to_numpy(float)
+
+    @property
+    def level_numbers(self) -> np.ndarray:
+        return np.array([LABEL_LEVELS.index(level) for level in self.centres["level"]])
+
+
+def load_scans(folder: Path) -> list[LabelledScan]:
+    """Each `*/<scan>/ct.nii.gz` under `folder` that has a `centres.csv` beside it, or labels of ours."""
+    ours = pd.read_csv(MODEL_LABELS).assign(published=False)
+    scans = []
+    for path in sorted(folder.glob("*/*/ct.nii.gz")):
+        name = path.parent.name
+        centres = ours[ours["scan"] == name]
+        patient = next(iter(centres["patient"]), name)
+        if path.with_name("centres.csv").exists():
+            published = pd.read_csv(path.with_name("centres.csv")).assign(published=True, whole=True)
+            centres = pd.concat([published, centres]).drop_duplicates("level")
+        if len(centres) >= 2:
+            centres = centres.sort_values("level", key=lambda levels: levels.map(LABEL_LEVELS.index))
+            columns = ["level", *XYZ, "whole", "published"]
+            scans.append(
+                LabelledScan(name, patient, read_nifti(path), centres[columns].reset_index(drop=True))
+            )
+    if not scans:
+        raise InputError(
+            "The folder holds no labelled scan. Expected <group>/<scan>/ct.nii.gz with centres.csv."
+        )
+    return scans

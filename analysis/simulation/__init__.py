@@ -1,0 +1,1 @@
+"""Phantoms and projections with exact truth."""

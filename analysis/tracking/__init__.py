@@ -1,0 +1,1 @@
+"""Trackers that follow marked vertebrae through a cine."""

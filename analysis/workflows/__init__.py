@@ -1,0 +1,1 @@
+"""What the pages and the commands can do: import, analyse, read results, export."""
