@@ -22,12 +22,14 @@ class LabelledScan:
     """`centres` has level, x_mm, y_mm, z_mm, whole and published, head to foot.
 
     `published` marks the data set's own centres. The others are model-labelled.
+    `bodies` is the data set's mask of the published bodies, where it has one.
     """
 
     name: str
     patient: str
     volume: Volume
     centres: pd.DataFrame
+    bodies: Volume | None = None
 
     @property
     def points_mm(self) -> np.ndarray:
@@ -52,9 +54,10 @@ def load_scans(folder: Path) -> list[LabelledScan]:
         if len(centres) >= 2:
             centres = centres.sort_values("level", key=lambda levels: levels.map(LABEL_LEVELS.index))
             columns = ["level", *XYZ, "whole", "published"]
-            scans.append(
-                LabelledScan(name, patient, read_nifti(path), centres[columns].reset_index(drop=True))
-            )
+            mask = path.with_name("bodies.nii.gz")
+            bodies = read_nifti(mask) if mask.exists() else None
+            centres = centres[columns].reset_index(drop=True)
+            scans.append(LabelledScan(name, patient, read_nifti(path), centres, bodies))
     if not scans:
         raise InputError(
             "The folder holds no labelled scan. Expected <group>/<scan>/ct.nii.gz with centres.csv."

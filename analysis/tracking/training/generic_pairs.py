@@ -14,7 +14,10 @@ from analysis.imaging.resampling import upright
 from analysis.tracking.siamfc_network import SEARCH_PX, TARGET_PX, crop
 
 # Those that come inside scikit-image's wheel; the others would be downloaded.
-PICTURES = ["astronaut", "brick", "camera", "cell", "chelsea", "clock", "coffee", "coins", "grass", "gravel", "immunohistochemistry", "moon", "retina", "rocket"]
+PICTURES = (
+    *("astronaut", "brick", "camera", "cell", "chelsea", "clock", "coffee"),
+    *("coins", "grass", "gravel", "immunohistochemistry", "moon", "retina", "rocket"),
+)
 # The test clips are made from these scans, so no tracker may learn from them.
 TEST_SCANS = ("verse005", "totalseg-example")
 MAX_FRAME_GAP = 30

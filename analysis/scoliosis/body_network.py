@@ -1,0 +1,35 @@
+"""A small 3-D U-Net that outlines the vertebral body in the middle of a patch."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from analysis.imaging.resampling import grid_points
+from analysis.scoliosis.unet import UNet
+
+PATCH_ZYX = (24, 32, 32)
+# A patch is scaled to its body, so that necks and loins look alike.
+VOXELS_PER_PITCH = 15
+WIDTHS = (16, 32, 48)
+
+
+def patch_offsets(shape_zyx: tuple[int, ...] = PATCH_ZYX) -> np.ndarray:
+    """Each voxel's (x, y, z) from the patch's middle, in voxels."""
+    offsets = grid_points(np.eye(4), shape_zyx)
+    return offsets - offsets[-1, -1, -1] / 2
+
+
+class BodyNetwork(UNet):
+    def __init__(self) -> None:
+        super().__init__(4, WIDTHS)
+        self.inside = nn.Conv3d(WIDTHS[0], 1, 1)
+        offsets = torch.from_numpy(patch_offsets()) / VOXELS_PER_PITCH
+        # Where a voxel lies tells the middle body from its neighbours.
+        self.register_buffer("place", torch.stack([offsets[..., 2], offsets[..., :2].norm(dim=-1)]), False)
+
+    def forward(self, hu: torch.Tensor) -> torch.Tensor:
+        """Logits of lying inside, for patches (batch, z, y, x)."""
+        bone, air = (hu.clamp(-150, 900) - 100) / 200, (hu.clamp(-1000, -150) + 150) / 600
+        place = self.get_buffer("place").expand(len(hu), -1, -1, -1, -1)
+        fine, _ = self.features(torch.cat([torch.stack([bone, air], dim=1), place], dim=1))
+        return self.inside(fine)[:, 0].float()
