@@ -38,8 +38,10 @@ class Cine:
 
 
 def to_grey(frame: np.ndarray) -> np.ndarray:
-    """A grey, RGB or RGBA picture as grey."""
-    return cv2.cvtColor(frame[..., :3], cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
+    """A grey or RGB picture, with or without alpha, as grey."""
+    if frame.ndim == 2:
+        return frame
+    return cv2.cvtColor(frame[..., :3], cv2.COLOR_RGB2GRAY) if frame.shape[2] > 2 else frame[..., 0]
 
 
 def with_square_pixels(frame: np.ndarray, pixel_width_over_height: float) -> np.ndarray:

@@ -16,7 +16,7 @@ CONTAINERS = "mov,mp4,avi,matroska,webm,mpeg,mpegts,asf,flv,ogg,gif,h264,hevc,mp
 UNTIMED = ("h264", "hevc")
 
 
-def open_video(path: Path) -> av.container.InputContainer | None:
+def _open(path: Path) -> av.container.InputContainer | None:
     """None if the file holds no video."""
     try:
         container = av.open(
@@ -30,8 +30,14 @@ def open_video(path: Path) -> av.container.InputContainer | None:
     return None
 
 
+def is_video(path: Path) -> bool:
+    if container := _open(path):
+        container.close()
+    return container is not None
+
+
 def read_video(path: Path) -> Cine:
-    container = open_video(path)
+    container = _open(path)
     if container is None:
         raise InputError("The file is not a video that can be read. Save it as MP4 or AVI.")
     times: list[float | None] = []

@@ -1,0 +1,68 @@
+"""A study as it is stored: a lossless TIFF, one page a frame or slice, described in JSON."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from typing import IO, Any
+
+import numpy as np
+import tifffile
+
+from analysis.imaging.cine import Calibration, Cine
+from analysis.imaging.frames import Frames
+from analysis.imaging.volume import Volume
+
+
+def content_digest(study: Cine | Volume) -> str:
+    """The same for the same pixels in the same place, however the files were named or compressed."""
+    digest = hashlib.sha256()
+    if isinstance(study, Volume):
+        digest.update(np.rint(study.affine * 100).astype(np.int64).tobytes())
+    for page in _pages(study):
+        digest.update(f"{page.shape}{page.dtype}".encode())
+        digest.update(np.ascontiguousarray(page).data)
+    return digest.hexdigest()
+
+
+def write_archive(study: Cine | Volume, file: IO[bytes]) -> None:
+    about: dict[str, Any] = {"header": study.header, "notes": study.notes}
+    if isinstance(study, Volume):
+        about["affine"] = study.affine.tolist()
+    else:
+        about["times_s"] = None if study.times_s is None else study.times_s.tolist()
+        about["calibration"] = study.calibration and asdict(study.calibration)
+    with tifffile.TiffWriter(tifffile.FileHandle(file, name="study.tif"), bigtiff=True) as tiff:
+        for index, page in enumerate(_pages(study)):
+            tiff.write(
+                page,
+                description=None if index else json.dumps(about),
+                metadata=None,
+                compression="zstd",
+                compressionargs={"level": 1},
+                predictor=True,
+            )
+
+
+def read_archive(file: IO[bytes]) -> Cine | Volume:
+    with tifffile.TiffFile(file, name="study.tif") as tiff:
+        about = json.loads(tiff.pages.first.description)
+        header, notes = about["header"], tuple(about["notes"])
+        if "affine" in about:
+            hu = tiff.asarray(key=slice(None)).reshape(-1, *tiff.pages.first.shape)
+            return Volume(hu, np.array(about["affine"]), header, notes)
+        return Cine(
+            Frames(page.asarray() for page in tiff.pages),
+            about["times_s"] and np.array(about["times_s"]),
+            about["calibration"] and Calibration(**about["calibration"]),
+            header,
+            notes,
+        )
+
+
+def read_archived_frame(file: IO[bytes], index: int) -> np.ndarray:
+    with tifffile.TiffFile(file, name="study.tif") as tiff:
+        return tiff.pages[index].asarray()
+
+
+def _pages(study: Cine | Volume) -> Frames | np.ndarray:
+    return study.hu if isinstance(study, Volume) else study.frames
