@@ -47,7 +47,7 @@ def make_phantom(
     sizes *= rng.uniform(0.93, 1.07, 3) * rng.uniform(0.97, 1.03, sizes.shape)
     lean = np.radians(np.interp(numbers, KEY_LEVELS, KEY_LEANS_DEG * rng.uniform(0.85, 1.1)))
     phase = (numbers - USUAL_LEVELS.index("T11")) / 3
-    tilt = -np.radians(curve_deg) / 2 * np.sin(np.pi / 2 * phase.clip(-2, 2))
+    tilt = np.radians(curve_deg) / 2 * np.sin(np.pi / 2 * phase.clip(-2, 2))
     up = np.stack([np.tan(tilt), -np.tan(lean), np.ones(len(levels))], axis=1)
     up /= np.linalg.norm(up, axis=1, keepdims=True)
     half_steps = up * sizes[:, 2:] * PITCH_PER_HEIGHT / 2

@@ -18,7 +18,7 @@ from analysis.scoliosis.training.dataset import LABEL_LEVELS, LabelledScan
 from analysis.weights import weights_path
 from analysis.weights.fitting import Schedule, fit, save_network
 
-STEPS = 2400
+STEPS = 3000
 BATCH = 3
 PATCH_ZYX = (56, 40, 40)
 SOURCE_SPACING_MM = 2.5

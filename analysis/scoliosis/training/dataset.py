@@ -10,6 +10,7 @@ from analysis.errors import InputError
 from analysis.geometry.levels import USUAL_LEVELS
 from analysis.imaging.nifti import read_nifti
 from analysis.imaging.volume import Volume
+from analysis.simulation.phantom import make_phantom
 
 MODEL_LABELS = Path(__file__).with_name("model_labelled_centres.csv")
 # S2 is no level of ours; it only shows which way the column runs on below S1.
@@ -62,4 +63,15 @@ def load_scans(folder: Path) -> list[LabelledScan]:
         raise InputError(
             "The folder holds no labelled scan. Expected <group>/<scan>/ct.nii.gz with centres.csv."
         )
+    return scans
+
+
+def phantom_scans() -> list[LabelledScan]:
+    """Simulated trunks, which add a strong curve and let the demo's phantoms be measured."""
+    scans = []
+    for seed, (top, curve_deg) in enumerate((("T2", 40.0), ("T7", 0.0)), 1000):
+        phantom = make_phantom(top=top, curve_deg=curve_deg, spacing_mm=2.0, seed=seed)
+        centres = pd.DataFrame(phantom.centres_mm, columns=XYZ)
+        centres = centres.assign(level=phantom.levels, whole=True, published=False)
+        scans.append(LabelledScan(f"phantom-{seed}", f"phantom-{seed}", phantom.volume, centres))
     return scans

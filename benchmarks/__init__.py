@@ -1,0 +1,1 @@
+"""Accuracy and speed. Every figure in the docs comes from here."""
