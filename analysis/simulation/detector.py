@@ -21,7 +21,7 @@ class Detector:
     # The display's contrast: 0 is logarithmic and 1 linear in the photon count.
     gamma: float = 0.2
     # How many times brighter than the spine the picture burns out, as it does at the skin.
-    flare: float = 5.0
+    flare: float = 3.0
     brightness_jumps: float = 0.0
     collimator: Literal["round", "square"] = "round"
     bright_bone: bool = False
@@ -46,7 +46,7 @@ def expose(
     counts = detector.photons * detector.pixel_mm**2
     signal += np.sqrt(signal / counts) * rng.standard_normal(signal.shape, np.float32)
     signal = cv2.GaussianBlur(signal, (0, 0), detector.blur_mm / detector.pixel_mm) * gain
-    power, darkest = max(detector.gamma, 0.01), 0.12
+    power, darkest = max(detector.gamma, 0.01), 0.25
     grey = (signal.clip(darkest, detector.flare) ** power - darkest**power) / (
         detector.flare**power - darkest**power
     )

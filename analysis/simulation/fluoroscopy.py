@@ -28,6 +28,8 @@ class Clutter:
     implants: tuple[str, ...] = ()
     # How much of the bones' contrast is left, as in osteoporosis.
     bone_density: float = 1.0
+    # How much of the soft tissue's contrast the beam's wedge filters leave.
+    tissue_contrast: float = 0.35
 
 
 @dataclass(frozen=True)
@@ -159,7 +161,7 @@ class _Gas:
 
     def __init__(self, anatomy: Anatomy, clutter: Clutter, rng: np.random.Generator) -> None:
         count = clutter.gas_bubbles
-        self._tissue = anatomy.soft_tissue
+        self._tissue, self._contrast = anatomy.soft_tissue, clutter.tissue_contrast
         self._homes_mm = rng.choice(anatomy.poses_mm[:, :2], count) + rng.normal([-15, 0], 20, (count, 2))
         self._radii_mm = rng.uniform(7, 20, (count, 1)) * rng.uniform(0.8, 1.25, (count, 2))
         self._wander_mm = rng.normal(0, 14, (count, 2))
@@ -167,7 +169,7 @@ class _Gas:
 
     def cleared(self, time_s: float) -> np.ndarray:
         """The soft tissue's thickness, less the gas."""
-        thickness = self._tissue.slices[0].copy()
+        thickness = self._tissue.slices[0] * self._contrast
         y, x = (np.arange(count, dtype=np.float32) * self._tissue.step_mm for count in thickness.shape)
         places = self._homes_mm + self._wander_mm * np.sin(self._rates * time_s) - self._tissue.origin_mm
         for (gas_x, gas_y), (across, down) in zip(places, self._radii_mm, strict=True):

@@ -18,7 +18,7 @@ from analysis.imaging.volume import Volume
 
 BONE_HU, TISSUE_HU = 130, 40
 # Water-equivalent mm for each HU in a mm of bone: it stops more at fluoroscopy's energies than at CT's.
-BONE_WEIGHT = 1.6e-3
+BONE_WEIGHT = 2.2e-3
 SOFT_STEP_MM = 2.0
 
 

@@ -1,0 +1,55 @@
+"""How each vertebra moves on the one below it, by Frobin's measures."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from analysis.geometry.levels import adjacent_pairs
+from analysis.geometry.poses import local_to_image, turn, wrap_deg
+from analysis.geometry.trajectory import Trajectory
+
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A value a frame, NaN where either body is lost.
+
+    Where `directed`, flexion and a forward slide of the upper body are positive. Otherwise the signs are the
+    screen's: clockwise, and to the right.
+    """
+
+    upper: str
+    lower: str
+    angle_deg: np.ndarray
+    translation_px: np.ndarray
+    upper_depth_px: float
+    directed: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.upper}-{self.lower}"
+
+    @property
+    def translation_pct(self) -> np.ndarray:
+        return 100 * self.translation_px / self.upper_depth_px
+
+
+def measure_segments(trajectory: Trajectory, anterior: Side | None = None) -> list[Segment]:
+    """The angle between the two midplanes, and the offset of the two centres along their bisector."""
+    midplanes = {box.level: _midplane(trajectory.poses_of(box.level), box.outline_px) for box in trajectory.shapes}
+    sign, segments = -1 if anterior == "left" else 1, []
+    for upper, lower in adjacent_pairs(trajectory.levels):
+        (upper_centre, upper_deg, depth_px), (lower_centre, lower_deg, _) = midplanes[upper], midplanes[lower]
+        angle_deg = wrap_deg(upper_deg - lower_deg)
+        along = turn(upper_centre - lower_centre, -(lower_deg + angle_deg / 2))[:, 0]
+        segments.append(Segment(upper, lower, sign * angle_deg, sign * along, depth_px, anterior is not None))
+    return segments
+
+
+def _midplane(poses: np.ndarray, outline_px: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """The body's centre and its midplane's angle in each frame, and its depth."""
+    top_left, top_right, bottom_right, bottom_left = outline_px
+    x, y = (top_right + bottom_right - top_left - bottom_left) / 2
+    return local_to_image(poses, outline_px.mean(axis=0)), poses[:, 2] + np.degrees(np.arctan2(y, x)), float(np.hypot(x, y))

@@ -1,0 +1,55 @@
+"""Varied simulated clips, for training and tuning trackers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from analysis.imaging.volume import Volume
+from analysis.simulation.detector import Detector
+from analysis.simulation.fluoroscopy import Clutter, SimulatedClip, simulate_clip
+from analysis.simulation.layers import Anatomy, take_apart
+from analysis.simulation.movement import Movement
+
+LEVELS_IN_VIEW = 6
+
+
+def lowest_levels(volume: Volume, levels: Sequence[str], centres_mm: np.ndarray) -> Anatomy:
+    """The six lowest bodies down to S1, which a lumbar study shows."""
+    end = levels.index("S1") + 1 if "S1" in levels else len(levels)
+    chosen = slice(max(0, end - LEVELS_IN_VIEW), end)
+    return take_apart(volume, levels[chosen], centres_mm[chosen])
+
+
+def random_clip(anatomy: Anatomy, seed: int, *, frame_count: int, body_px: float) -> SimulatedClip:
+    """A bend under a random dose, display, twist and clutter, with bodies about `body_px` across."""
+    rng = np.random.default_rng(seed)
+    level = str(rng.choice(anatomy.levels[:-1]))
+    movement = Movement(
+        frame_count=frame_count,
+        frames_per_s=frame_count / 10,
+        usual_turn_deg=rng.uniform(5, 13),
+        slip_mm={level: rng.uniform(2, 8)} if rng.random() < 0.4 else {},
+        pelvis_turn_deg=rng.uniform(0, 16),
+        twist_deg=rng.normal(0, 3),
+    )
+    detector = Detector(
+        shape_yx=(round(10.5 * body_px), round(9.5 * body_px)),
+        pixel_mm=float(np.median(np.sqrt(anatomy.sizes_mm.prod(axis=1)))) / body_px,
+        photons=float(np.exp(rng.uniform(np.log(800), np.log(20_000)))),
+        scatter=rng.uniform(0.3, 1.2),
+        blur_mm=rng.uniform(0.25, 0.6),
+        gamma=rng.uniform(0, 0.4),
+        flare=rng.uniform(1.8, 5),
+        brightness_jumps=rng.uniform(0, 0.15),
+        collimator="round" if rng.random() < 0.5 else "square",
+        bright_bone=rng.random() < 0.5,
+        anterior="left" if rng.random() < 0.5 else "right",
+    )
+    clutter = Clutter(
+        gas_bubbles=int(rng.integers(0, 10)),
+        gas_speed_mm_s=rng.uniform(2, 12),
+        implants=(level,) if rng.random() < 0.1 else (),
+        bone_density=rng.uniform(0.6, 1.3),
+        tissue_contrast=rng.uniform(0.1, 0.5),
+    )
+    return simulate_clip(anatomy, movement, detector, clutter, seed=seed)

@@ -1,0 +1,53 @@
+"""The default tracker: the siamese search, the layered refinement, and a verdict on each pose."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from analysis.geometry.boxes import BOX_CORNERS, Box
+from analysis.geometry.poses import local_to_image
+from analysis.geometry.trajectory import Trajectory
+from analysis.imaging.frames import Frames
+from analysis.progress import Progress, part_of
+from analysis.tracking.detail import DetailFilter, body_size_px
+from analysis.tracking.marks import anchored
+from analysis.tracking.refinement import refine
+from analysis.tracking.siamese_network import PlainPixels, SiameseNetwork
+from analysis.tracking.siamese_search import Search
+from analysis.tracking.smoothing import smooth
+from analysis.weights import load_network
+
+# The confidence is one half where the expected error is this: in body sizes for x and y, and in degrees.
+HALF_CONFIDENCE_ERROR = np.array([0.017, 0.017, 1.0])
+MIN_CONFIDENCE = 0.3
+MIN_PRESENCE = 0.35
+MIN_CORNERS_IN_VIEW = 3
+
+
+def track(
+    frames: Frames,
+    boxes: Sequence[Box],
+    device: torch.device,
+    progress: Progress,
+    *,
+    learned: bool = True,
+    refined: bool = True,
+) -> Trajectory:
+    """`learned` and `refined` switch the network and the refinement off, for the ablation."""
+    marks = Trajectory.from_boxes(boxes, len(frames))
+    detail = DetailFilter(frames, body_size_px(boxes))
+    network = load_network(SiameseNetwork(), "siamese", device) if learned else PlainPixels().to(device)
+    sightings = Search(network, detail, boxes).run(part_of(progress, 0, 0.45))
+    poses, held, confidence = sightings.poses, sightings.held, sightings.match.clip(0, 1)
+    if refined:
+        fit = refine(detail, poses, held, part_of(progress, 0.45, 1))
+        tolerance = HALF_CONFIDENCE_ERROR * [detail.body_px, detail.body_px, 1]
+        confidence = 1 / (1 + (fit.variances / tolerance**2).max(axis=2))
+        held = held & (fit.presence > MIN_PRESENCE) & (confidence > MIN_CONFIDENCE)
+        variances = np.where(held[..., None], fit.variances, np.inf)
+        poses = np.stack([smooth(fit.poses[..., axis], variances[..., axis]) for axis in range(3)], axis=-1)
+    poses = np.stack([anchored(poses[:, n], marks.poses[:, n], detail.body_px) for n in range(held.shape[1])], 1)
+    corners = local_to_image(poses[:, :, None], np.stack([BOX_CORNERS * box.size_px for box in marks.shapes]))
+    held = held & (detail.in_view(corners).sum(axis=2) >= MIN_CORNERS_IN_VIEW) | marks.found
+    return Trajectory(marks.shapes, np.where(held[..., None], poses, np.nan), confidence * held)

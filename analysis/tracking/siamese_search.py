@@ -1,0 +1,161 @@
+"""The siamese network's pass through the clip, with all the vertebrae of a frame in one batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from analysis.geometry.boxes import Box
+from analysis.geometry.poses import compose, relative
+from analysis.geometry.trajectory import Trajectory, first_boxes
+from analysis.progress import Progress
+from analysis.tracking.detail import Detail, DetailFilter, body_size_px
+from analysis.tracking.siamese_network import PATCH_PX_PER_BODY, PATCH_YX, REACH, STRIDE, SiameseNetwork
+
+NEIGHBOUR_VOTE = 0.3
+FAR_PEAK_COST = 0.15
+# A match must reach the first, and the second as a share of the vertebra's usual match.
+MIN_MATCH, MIN_SHARE_OF_USUAL = 0.3, 0.6
+REFOUND_SHARE_OF_USUAL = 0.85
+# How far a body may stray from its marked place on its neighbour, in body sizes: along the disc, and across it.
+MAX_STRAY = np.array([0.7, 0.35])
+MAX_BEND_DEG = 35
+# A longer step than this, in cells and radians, is looked at again from where it landed.
+LONG_STEP = np.array([3, 3, 0.05])
+RENEW_TEMPLATE_EVERY = 6
+WIDE_OFFSETS = 1.2 * np.array([(x, y, 0) for x, y in product(range(-3, 4), range(-1, 2))])
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """`poses` (frames, levels, 3) holds a guess where `held` is false."""
+
+    poses: np.ndarray
+    held: np.ndarray
+    match: np.ndarray
+
+
+class Search:
+    def __init__(self, network: SiameseNetwork, detail: DetailFilter, boxes: Sequence[Box]) -> None:
+        self.network, self.detail, self.shapes = network, detail, first_boxes(boxes)
+        self.marks = Trajectory.from_boxes(boxes, len(detail.frames)).poses
+        self.body_px = np.array([body_size_px([box]) for box in self.shapes])
+        self.cell = np.outer(self.body_px * STRIDE / PATCH_PX_PER_BODY, [1, 1, 0]) + np.degrees([0, 0, 1])
+        first = np.stack([box.pose for box in self.shapes])
+        self.sums = np.stack(
+            [self._patches(detail.window(box.frame, first), first)[level] for level, box in enumerate(self.shapes)]
+        )
+        self.usual = np.full(len(first), MIN_MATCH)
+        # From each level to the next; unknown until both have been seen in one frame.
+        self.marked_links = np.full((len(first) - 1, 3), np.nan)
+        self.links = self.marked_links.copy()
+        self.poses = self.marks.copy()
+        self.held = np.isfinite(self.marks[..., 0])
+        self.match = self.held.astype(float)
+
+    @torch.inference_mode()
+    def run(self, progress: Progress) -> Sightings:
+        starts, count = np.array([box.frame for box in self.shapes]), len(self.marks)
+        sweeps = (range(starts.min(), count), range(starts.max(), -1, -1))
+        for number, order in enumerate(sweeps):
+            poses, velocity = np.stack([box.pose for box in self.shapes]), np.zeros((len(starts), 3))
+            self.links = self.marked_links.copy()
+            for done, index in enumerate(order):
+                if done % RENEW_TEMPLATE_EVERY == 0 or done < 4:
+                    self.target = self.network.target(self._embed(self.sums))
+                    progress((number * len(sweeps[0]) + done) / sum(map(len, sweeps)))
+                sought = ((index - starts) * order.step > 0) & ~self.held[index]
+                before = self.held[index - order.step] if done else np.zeros(len(starts), bool)
+                poses = np.where(self.held[index, :, None], self.poses[index], poses + velocity)
+                moved = self._visit(index, poses, sought) - (poses - velocity)
+                poses = poses - velocity + moved
+                velocity = self._velocity(velocity, moved, before & self.held[index] & sought)
+        return Sightings(self.poses, self.held, self.match)
+
+    def _visit(self, index: int, guess: np.ndarray, sought: np.ndarray) -> np.ndarray:
+        """Record the frame's sightings, and return every level's best pose."""
+        poses, held = guess, self.held[index]
+        if sought.any():
+            window = self.detail.window(index, guess)
+            poses, match = self._locate(window, guess)
+            found = self._accepted(poses, match) & sought
+            if 2 * found.sum() <= (sought & self.detail.in_view(guess[:, :2])).sum() and not held.any():
+                wide = self._locate_widely(index, guess)
+                refound = self._accepted(*wide) & (wide[1] > REFOUND_SHARE_OF_USUAL * self.usual) & sought
+                if refound.sum() > max(found.sum(), sought.sum() / 2):
+                    (poses, match), found, window = wide, refound, self.detail.window(index, wide[0])
+            held |= found
+            poses = self._carried(np.where(found[:, None], poses, guess), held, sought)
+            self.poses[index, sought], self.match[index, sought] = poses[sought], match[sought]
+            self.usual += found * np.where(match > self.usual, 0.3, 0.03) * (match - self.usual)
+            clear = found & (match > 0.85 * self.usual) & self.detail.in_view(self._rims(poses)).all(axis=1)
+            self.sums += self._patches(window, poses) * clear[:, None, None]
+        linked = held[:-1] & held[1:]
+        self.links[linked] = relative(poses[:-1], poses[1:])[linked]
+        self.marked_links = np.where(np.isnan(self.marked_links), self.links, self.marked_links)
+        return poses
+
+    def _locate(self, window: Detail, guess: np.ndarray, *, again: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        search = self._embed(self._patches(window, guess))
+        scores = self.network.scores(self.target, search)
+        # Neighbours move nearly alike, so each votes on where the next has gone.
+        votes = functional.pad(functional.max_pool2d(scores, 3, 1, 1), (0, 0, 0, 0, 1, 1))
+        offsets = torch.arange(-REACH, REACH + 1, device=scores.device)
+        far = FAR_PEAK_COST * (offsets**2 + offsets[:, None] ** 2) / REACH**2
+        peaks = (scores + NEIGHBOUR_VOTE * (votes[2:] + votes[:-2]) - far).flatten(1).argmax(1)
+        start = torch.stack([offsets[peaks % len(offsets)], offsets[peaks // len(offsets)], 0 * peaks], dim=1)
+        steps, match = (part.cpu().numpy() for part in self.network.align(self.target, search, start.float()))
+        poses = compose(guess, steps * self.cell)
+        if again and (np.abs(steps[match > MIN_SHARE_OF_USUAL * self.usual]) > LONG_STEP).any():
+            return self._locate(window, poses, again=False)
+        return poses, match
+
+    def _locate_widely(self, index: int, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The whole column shifted to where it matches best, so that no level takes its neighbour's place."""
+        starts = guess + WIDE_OFFSETS[:, None] * self.detail.body_px
+        window = self.detail.window(index, starts.reshape(-1, 3))
+        tries = [self._locate(window, start, again=False) for start in starts]
+        return self._locate(window, max(tries, key=lambda one: one[1].sum())[0])
+
+    def _accepted(self, poses: np.ndarray, match: np.ndarray) -> np.ndarray:
+        share = match / self.usual
+        found = (match > MIN_MATCH) & (share > MIN_SHARE_OF_USUAL) & self.detail.in_view(poses[:, :2])
+        links = relative(poses[:-1], poses[1:])
+        # A link over unmarked levels may stretch in proportion.
+        span = np.maximum(self.body_px[1:], np.linalg.norm(links[:, :2], axis=1) / 1.3)[:, None]
+        limits = np.column_stack([MAX_STRAY * span, MAX_BEND_DEG * span / self.body_px[1:, None]])
+        for upper in np.flatnonzero((np.abs(links - self.marked_links) > limits).any(axis=1)):
+            if found[upper] and found[upper + 1]:
+                found[upper + share[upper : upper + 2].argmin()] = False
+        return found
+
+    def _carried(self, poses: np.ndarray, held: np.ndarray, sought: np.ndarray) -> np.ndarray:
+        """Lost levels ride on their nearest held neighbour, so that they are sought where they will return."""
+        placed, linked = held.copy(), np.isfinite(self.links[:, 0])
+        for _ in range((sought & ~held).sum()):
+            for upper in np.flatnonzero(linked & (placed[:-1] != placed[1:])):
+                if placed[upper]:
+                    poses[upper + 1] = compose(poses[upper], self.links[upper])
+                else:
+                    poses[upper] = compose(poses[upper + 1], relative(self.links[upper], np.zeros(3)))
+                placed[upper : upper + 2] = True
+        return poses
+
+    @staticmethod
+    def _velocity(velocity: np.ndarray, moved: np.ndarray, steady: np.ndarray) -> np.ndarray:
+        if not steady.any():
+            return 0.5 * velocity
+        return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * [0.9, 0.9, 0.6]
+
+    def _rims(self, poses: np.ndarray) -> np.ndarray:
+        return poses[:, None, :2] + self.body_px[:, None, None] * 0.6 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+
+    def _patches(self, window: Detail, poses: np.ndarray) -> np.ndarray:
+        steps_px = self.body_px / PATCH_PX_PER_BODY
+        return np.stack([window.cut(pose, PATCH_YX, step) for pose, step in zip(poses, steps_px, strict=True)])
+
+    def _embed(self, patches: np.ndarray) -> torch.Tensor:
+        return self.network.embed(torch.from_numpy(patches).to(self.network.cells.device))

@@ -1,0 +1,42 @@
+"""Training the stacked denoising autoencoder, a layer at a time, on generic patches."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from analysis.tracking.dcir import PATCH_BODIES, PATCH_PX, WIDTHS, make_encoder
+from analysis.tracking.follower import appearances, band_pass
+from analysis.tracking.training.generic_pairs import bundled_pictures
+from analysis.weights import weights_path
+from analysis.weights.fitting import Schedule, fit, save_network
+
+STEPS = 3000
+BATCH, PATCHES_PER_PICTURE = 128, 600
+BODY_PX = 70
+NOISE = 0.5
+
+
+def train_dcir(projections: Sequence[np.ndarray], out: Path, schedule: Schedule) -> None:
+    rng = np.random.default_rng(schedule.seed)
+    patches = []
+    for picture in (*bundled_pictures(), *projections):
+        poses = rng.uniform([0.15, 0.15, 0], [0.85, 0.85, 1], (PATCHES_PER_PICTURE, 3)) * [*picture.shape[::-1], 360]
+        patches.append(appearances(band_pass(picture, BODY_PX), poses, PATCH_BODIES * BODY_PX, PATCH_PX) * PATCH_PX)
+    torch.manual_seed(schedule.seed)
+    encoder, inputs = make_encoder().to(schedule.device), torch.from_numpy(np.vstack(patches)).to(schedule.device)
+    for depth, layer in enumerate(encoder):
+        pair = nn.Sequential(layer, nn.Linear(WIDTHS[depth + 1], WIDTHS[depth])).to(schedule.device)
+        optimiser = torch.optim.AdamW(pair.parameters(), lr=2e-3)
+        fit(pair, optimiser, partial(_loss, pair, inputs), schedule, weights_path(f"dcir{depth}.checkpoint", out))
+        inputs = layer(inputs).detach()
+    save_network(encoder.half(), weights_path("dcir", out))
+
+
+def _loss(autoencoder: nn.Module, inputs: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+    clean = inputs[rng.integers(len(inputs), size=BATCH)]
+    return functional.mse_loss(autoencoder(clean + NOISE * clean.std() * torch.randn_like(clean)), clean)

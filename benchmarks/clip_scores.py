@@ -1,0 +1,62 @@
+"""Scoring a trajectory on a clip whose truth is exact."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.geometry.boxes import Box
+from analysis.geometry.trajectory import Trajectory
+from analysis.imaging.box_table import read_boxes
+from analysis.imaging.frames import Frames
+from analysis.imaging.study import read_cine
+from analysis.motion.segments import measure_segments
+from analysis.statistics.tracking_errors import pose_errors
+from benchmarks.shared_data import DATA
+
+ROUTINE = ("routine", "routine-slip-mirrored")
+HARD = ("low-dose-slip", "twist-and-gas", "fast", "leaves-view")
+CLIPS = (*ROUTINE, *HARD, "faint")
+GROSS_MM, GROSS_DEG = 3, 5
+
+
+@dataclass(frozen=True)
+class Clip:
+    frames: Frames
+    boxes: list[Box]
+    truth: Trajectory
+    visible: np.ndarray
+    pixel_mm: float
+
+
+def shared_clip(name):
+    folder = DATA / "cine" / name
+    frames = read_cine(folder / "cine.mp4").frames
+    truth = Trajectory.from_boxes(read_boxes(folder / "truth.csv"), len(frames))
+    corners = pd.read_csv(folder / "truth.csv").pivot(index="frame", columns="level", values="corners_in_view")
+    return Clip(frames, read_boxes(folder / "boxes.csv"), truth, corners[list(truth.levels)].to_numpy() == 4, 0.45)
+
+
+def rms(values):
+    known = np.asarray(values)[np.isfinite(values)]
+    return float(np.sqrt(np.mean(known**2))) if len(known) else np.nan
+
+
+def errors_of(clip, tracked):
+    return np.stack([pose_errors(tracked, clip.truth, level) for level in tracked.levels], axis=1)
+
+
+def score(clip, tracked):
+    """Errors are over every pose that was reported, in view or not. No offset is removed."""
+    errors = errors_of(clip, tracked)
+    distance_px = np.linalg.norm(errors[..., :2], axis=-1)
+    pairs = list(zip(measure_segments(tracked), measure_segments(clip.truth), strict=True))
+    gross = (distance_px * clip.pixel_mm > GROSS_MM) | (np.abs(errors[..., 2]) > GROSS_DEG)
+    return {
+        "vertebra_px": rms(distance_px),
+        "vertebra_deg": rms(errors[..., 2]),
+        "segment_deg": rms([ours.angle_deg - true.angle_deg for ours, true in pairs]),
+        "segment_mm": rms([ours.translation_px - true.translation_px for ours, true in pairs]) * clip.pixel_mm,
+        "reported_pct": 100 * tracked.found[clip.visible].mean(),
+        "gross_pct": 100 * gross.sum() / tracked.found.sum(),
+    }
