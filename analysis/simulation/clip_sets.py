@@ -35,7 +35,7 @@ def random_clip(anatomy: Anatomy, seed: int, *, frame_count: int, body_px: float
     detector = Detector(
         shape_yx=(round(10.5 * body_px), round(9.5 * body_px)),
         pixel_mm=float(np.median(np.sqrt(anatomy.sizes_mm.prod(axis=1)))) / body_px,
-        photons=float(np.exp(rng.uniform(np.log(800), np.log(20_000)))),
+        photons=float(np.exp(rng.uniform(np.log(200), np.log(10_000)))),
         scatter=rng.uniform(0.3, 1.2),
         blur_mm=rng.uniform(0.25, 0.6),
         gamma=rng.uniform(0, 0.4),

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from scipy import ndimage
-from scipy.spatial import KDTree
 from skimage.segmentation import watershed
 
 from analysis.geometry.patient_axes import upright_affine
@@ -70,12 +69,11 @@ def take_apart(
     )
     near, origin = _picture_stack(volume, centres_mm, before=(48, 40, 45), after=(48, 85, 30), step_mm=1.0)
     points = grid_points(upright_affine(origin, 1.0), near.shape)
-    distance, nearest = KDTree(centres_mm).query(points[::2, ::2, ::2])
-    in_body = _doubled(distance < 0.33 * pitch[nearest], near.shape)
-    markers = np.where(in_body, _doubled(nearest + 1, near.shape), 0)
+    markers, near_spine = (_doubled(one, near.shape) for one in _cores(points[::2, ::2, ::2], centres_mm))
     smooth = ndimage.gaussian_filter(near, 0.8)
-    owner = watershed(-smooth, markers, mask=ndimage.maximum_filter(smooth > BONE_HU, 3) | in_body)
-    excess = (near - TISSUE_HU).clip(min=0) * BONE_WEIGHT
+    owner = watershed(-smooth, markers, mask=ndimage.maximum_filter(smooth > BONE_HU, 3) & near_spine)
+    to_end_mm = np.minimum(np.arange(len(near)), np.arange(len(near))[::-1])[:, None, None]
+    excess = (near - TISSUE_HU).clip(min=0) * BONE_WEIGHT * np.minimum(0.2 + to_end_mm / 15, 1)
     bones = tuple(
         _layer(excess * (owner == number), origin, 1.0, centre[0])
         for number, centre in enumerate(centres_mm, 1)
@@ -97,6 +95,19 @@ def take_apart(
         _flat_layer(other_bone * in_pelvis, whole_origin),
         _flat_layer(water + other_bone * ~in_pelvis, whole_origin),
     )
+
+
+def _cores(points_mm: np.ndarray, centres_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The number of the vertebra that surely owns each point, or 0; and which points are behind the aorta."""
+    down = np.gradient(centres_mm, axis=0)
+    backwards = np.cross([1, 0, 0], down)
+    offsets = points_mm[..., None, :] - centres_mm
+    along, behind = ((offsets * axis).sum(axis=-1) / (down**2).sum(axis=1) for axis in (down, backwards))
+    # The arch and its spine hang lower than their body.
+    distance = np.abs(along - np.interp(behind, [0.7, 1.4], [0, 0.4]))
+    nearest = distance.argmin(axis=-1)
+    near_spine = np.take_along_axis(behind, nearest[..., None], -1)[..., 0] > -0.7
+    return (nearest + 1) * (distance.min(axis=-1) < 0.36), near_spine
 
 
 def _picture_stack(

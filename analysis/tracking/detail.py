@@ -16,7 +16,7 @@ GRAIN, SHADING = 0.02, 0.1
 REACH_BODIES = 2.6
 FIELD_SAMPLES = 12
 # The collimator and burned-in text lie this near an end of the grey scale, in every frame.
-EXTREME_SHARE = 0.04
+EXTREME_SHARE = 0.025
 
 
 def body_size_px(boxes: Sequence[Box]) -> float:

@@ -1,0 +1,59 @@
+"""From places on the spine's line to outlined bodies."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.imaging.volume import Volume
+from analysis.scoliosis.body_network import VOXELS_PER_PITCH
+from analysis.scoliosis.chain import usual_pitch_mm
+from analysis.scoliosis.column import Column
+from analysis.scoliosis.patches import OFFSETS, Patches
+
+RECENTRINGS = 2
+# In pitches: the least distance between two bodies, and the least volume of one, cubed.
+MIN_GAP, MIN_VOLUME = 0.45, 0.1
+EDGE_MARGIN_MM = 1.0
+
+
+@dataclass(frozen=True)
+class Bodies:
+    """Head to foot. `inside` is shaped as the patches, from 0 to 1. `whole` is false where the scan cuts a body."""
+
+    patches: Patches
+    inside: np.ndarray
+    centres_mm: np.ndarray
+    whole: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.whole)
+
+    def only(self, chosen: np.ndarray) -> "Bodies":
+        patches = Patches(*(part[chosen] for part in vars(self.patches).values()))
+        return Bodies(patches, self.inside[chosen], self.centres_mm[chosen], self.whole[chosen])
+
+
+def outline_bodies(volume: Volume, column: Column, places: np.ndarray, outline: Callable[[Patches], np.ndarray]) -> Bodies:
+    """Each patch is moved onto its outline's centre and outlined again. Empty and doubled places are dropped."""
+    usual = usual_pitch_mm(column.level[places])
+    pitches = usual * np.clip(np.median(np.gradient(places) / usual), 0.7, 1.3)
+    centres, up = column.line.points_mm[places], column.line.axes[places, 2]
+    for _ in range(RECENTRINGS + 1):
+        patches = Patches.cut(volume, centres, up, pitches)
+        inside = outline(patches)
+        centres = patches.centroids_mm(np.clip(2 * inside - 0.5, 0, 1))
+    sizes = (inside > 0.5).sum(axis=(1, 2, 3)) / VOXELS_PER_PITCH**3
+    kept: list[int] = []
+    for index in np.argsort(-sizes):
+        gaps = np.linalg.norm(centres[kept] - centres[index], axis=1)
+        if sizes[index] >= MIN_VOLUME and (gaps > MIN_GAP * pitches[index]).all():
+            kept.append(index)
+    whole = [_is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)]
+    return Bodies(patches, inside, centres, np.array(whole)).only(np.sort(np.array(kept, int)))
+
+
+def _is_whole(volume: Volume, centre_mm: np.ndarray, steps_mm: np.ndarray, inside: np.ndarray) -> bool:
+    voxels = volume.to_voxels(centre_mm + OFFSETS[inside > 0.5] @ steps_mm)
+    margin = (EDGE_MARGIN_MM + np.linalg.norm(steps_mm[0]) / 2) / volume.spacing_mm - 0.5
+    return bool(((voxels > margin) & (voxels < np.array(volume.hu.shape[::-1]) - 1 - margin)).all())

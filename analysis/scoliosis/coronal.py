@@ -1,0 +1,78 @@
+"""Scoliosis: every coronal curve's Cobb angle, and the paper's tangent angle beside them."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from analysis.geometry.levels import LEVELS
+from analysis.scoliosis.results import Angle, Finding
+from analysis.scoliosis.stance import SIDEWAYS, Stance
+from analysis.scoliosis.tangents import fit_tangents
+
+SCOLIOSIS_DEG = 10.0
+# A swing of the tilt smaller than this neither makes a curve nor ends one.
+MIN_CURVE_DEG = 5.0
+MIN_CURVE_BODIES = 3
+FIRST, LAST = "C3", "L6"
+# Each region reaches down to this apex.
+REGIONS = {"C6": "cervical", "T1": "cervicothoracic", "T11": "thoracic", "L1": "thoracolumbar", "L4": "lumbar", "S1": "lumbosacral"}
+
+
+def coronal_angles(whole: Stance) -> list[Angle]:
+    stance = whole.between(FIRST, LAST, LEVELS)
+    if len(stance.levels) < MIN_CURVE_BODIES:
+        return []
+    tilts, sd_deg = stance.tilts_deg(SIDEWAYS), stance.sd_deg / stance.normals[..., 2]
+    leans = np.average(tilts, axis=1, weights=sd_deg**-2)
+    curves = [ends for ends in pairwise(_turning_points(leans)) if ends[1] - ends[0] + 1 >= MIN_CURVE_BODIES]
+    angles = [
+        _angle(stance, "cobb", upper, lower, tilts[lower, 1] - tilts[upper, 0], np.hypot(sd_deg[upper, 0], sd_deg[lower, 1]))
+        for upper, lower in curves or [_widest_pair(leans)]
+    ]
+    if fit := fit_tangents(*stance.off_chord_mm(SIDEWAYS)):
+        tangent = _angle(stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg)
+        angles.append(replace(tangent, r_squared=fit.r_squared, rmse_mm=fit.rmse_mm))
+    return angles
+
+
+def _turning_points(leans_deg: np.ndarray) -> list[int]:
+    """The most tilted bodies, alternately one way and the other."""
+    points = [0, *(np.flatnonzero(np.diff(np.diff(leans_deg) > 0)) + 1).tolist(), len(leans_deg) - 1]
+    while len(points) > 1 and (swings := np.abs(np.diff(leans_deg[points]))).min() < MIN_CURVE_DEG:
+        least = int(swings.argmin())
+        if least == 0:
+            del points[0]
+        elif least == len(swings) - 1:
+            del points[-1]
+        else:
+            del points[least : least + 2]
+    return points
+
+
+def _widest_pair(leans_deg: np.ndarray) -> tuple[int, int]:
+    swings = np.triu(np.abs(leans_deg - leans_deg[:, None]) + 1, MIN_CURVE_BODIES - 1)
+    return divmod(int(swings.argmax()), len(leans_deg))
+
+
+def _angle(stance: Stance, method: Literal["cobb", "tangent"], upper: int, lower: int, leftwards_deg: float, sd_deg: float) -> Angle:
+    levels, angle_deg = stance.levels, abs(float(leftwards_deg))
+    curved = angle_deg >= MIN_CURVE_DEG
+    cut_off = (upper == 0 and levels[0] != FIRST) or (lower == len(levels) - 1 and levels[-1] not in ("L5", LAST))
+    apex = region = None
+    if curved:
+        offsets = stance.off_chord_mm(SIDEWAYS, upper, lower)[1] * np.sign(leftwards_deg)
+        apex = levels[upper + 1 + offsets[upper + 1 : max(lower, upper + 2)].argmax()]
+        region = next(name for lowest, name in REGIONS.items() if LEVELS.index(apex) <= LEVELS.index(lowest))
+    finding: Finding = "not_assessable"
+    if angle_deg - sd_deg > SCOLIOSIS_DEG:
+        finding, reason = "abnormal", f"Over {SCOLIOSIS_DEG:g}°, the threshold for scoliosis."
+    elif angle_deg > SCOLIOSIS_DEG:
+        reason = f"Over {SCOLIOSIS_DEG:g}° by less than its uncertainty: too close to call."
+    elif curved and cut_off:
+        reason = f"Under {SCOLIOSIS_DEG:g}° in view, but the scan cuts the curve off."
+    else:
+        finding, reason = "normal", f"Not over {SCOLIOSIS_DEG:g}°. In view: {levels[0]} to {levels[-1]}."
+    side: Literal["left", "right"] | None = ("left" if leftwards_deg > 0 else "right") if curved else None
+    return Angle("coronal", region, method, levels[upper], levels[lower], apex, side, angle_deg, curved and cut_off, finding, float(sd_deg), reason)

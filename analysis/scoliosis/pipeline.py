@@ -1,0 +1,135 @@
+"""From a CT scan to named bodies and spinal curves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.special import logit
+
+from analysis.errors import InputError
+from analysis.imaging.resampling import coarsened
+from analysis.imaging.volume import Volume
+from analysis.progress import Progress, unreported
+from analysis.scoliosis.bodies import Bodies, outline_bodies
+from analysis.scoliosis.body_network import BodyNetwork
+from analysis.scoliosis.cascade import Cascade, cascade_scores, load_cascades
+from analysis.scoliosis.chain import chain_places, usual_pitch_mm
+from analysis.scoliosis.column import NO_SPINE, Column, find_column
+from analysis.scoliosis.column_network import ColumnNetwork
+from analysis.scoliosis.coronal import coronal_angles
+from analysis.scoliosis.fractures import genant
+from analysis.scoliosis.level_set_outlines import level_set_outlines
+from analysis.scoliosis.naming import name_levels
+from analysis.scoliosis.patches import network_outlines
+from analysis.scoliosis.results import Angle, Vertebra
+from analysis.scoliosis.sagittal import sagittal_angles
+from analysis.scoliosis.shape import Shape, measure_shape
+from analysis.scoliosis.stance import Stance
+from analysis.weights import SHIPPED, load_network, weights_path
+
+MODELS = ("column", "cascade", "body")
+# How much the cascade and the column network count, for each detector.
+DETECTORS = {"both": (0.5, 0.7), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
+OUTLINES = ("network", "drlse")
+MAX_SLICE_MM = 5.5
+MAX_SLICE_FOR_HEIGHTS_MM = 3.1
+MIN_WHOLE_BODIES = 3
+MIN_SURENESS = 0.45
+
+
+@dataclass(frozen=True)
+class Models:
+    column: ColumnNetwork
+    cascades: Mapping[str, Cascade]
+    body: BodyNetwork
+    device: torch.device
+
+    @classmethod
+    def load(cls, device: torch.device, folder: Path = SHIPPED) -> "Models":
+        column = load_network(ColumnNetwork(), "column", device, folder)
+        return cls(column, load_cascades(weights_path("cascade", folder)), load_network(BodyNetwork(), "body", device, folder), device)
+
+
+@dataclass(frozen=True)
+class Spine:
+    """`vertebrae` and `bodies` run head to foot. `shapes` holds the whole bodies only."""
+
+    vertebrae: list[Vertebra]
+    angles: list[Angle]
+    bodies: Bodies
+    shapes: dict[str, Shape]
+    notes: tuple[str, ...]
+
+    @property
+    def levels(self) -> list[str]:
+        return [vertebra.level for vertebra in self.vertebrae]
+
+
+def measure_spine(
+    volume: Volume, models: Models, *, detector: str = "both", outline: str = "network", progress: Progress = unreported
+) -> Spine:
+    """Raises InputError where the scan shows no usable spine."""
+    _check_scan(volume)
+    slice_mm, volume = volume.head_to_foot_spacing_mm, coarsened(volume, 1.2)
+    column = find_column(volume, models.column)
+    progress(0.4)
+    places = chain_places(_evidence(volume, column, models, detector), column.on_line, column.level)
+    outliner = partial(network_outlines, network=models.body) if outline == "network" else partial(level_set_outlines, device=models.device)
+    bodies = outline_bodies(volume, column, places, outliner)
+    progress(0.7)
+    places = column.line.places_of(bodies.centres_mm)
+    if bodies.whole.sum() < MIN_WHOLE_BODIES or np.median(column.on_line[places]) < MIN_SURENESS:
+        raise InputError(NO_SPINE)
+    naming = name_levels(column, places)
+    levels = [level for level in naming.levels if level]
+    bodies = bodies.only(np.flatnonzero([level is not None for level in naming.levels]))
+    whole = np.flatnonzero(bodies.whole)
+    if len(whole) < MIN_WHOLE_BODIES:
+        raise InputError(NO_SPINE)
+    patches = bodies.patches
+    shapes = {
+        levels[n]: measure_shape(volume, patches.centres_mm[n], patches.steps_mm[n], bodies.inside[n], bodies.centres_mm[n])
+        for n in whole
+    }
+    stance = Stance.of(list(shapes), bodies.centres_mm[whole], list(shapes.values()))
+    vertebrae = [
+        _described(Vertebra(level, x, y, z, naming.certain, level in shapes), shapes, slice_mm)
+        for level, (x, y, z) in zip(levels, bodies.centres_mm.tolist(), strict=True)
+    ]
+    notes = [] if naming.certain else ["The level names may be off by one: neither the sacrum nor C2 fixes them."]
+    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM:
+        notes.append(f"Slices {slice_mm:.1f} mm apart are too thick for heights and fracture grades.")
+    return Spine(vertebrae, coronal_angles(stance) + sagittal_angles(stance), bodies, shapes, tuple(notes))
+
+
+def _check_scan(volume: Volume) -> None:
+    if min(volume.hu.shape) < 3:
+        raise InputError("This is a single slice or two, and a curved spine leaves any one plane. Give the whole series.")
+    if (slice_mm := volume.head_to_foot_spacing_mm) > MAX_SLICE_MM:
+        raise InputError(f"The slices are {slice_mm:.1f} mm apart, too thick to show the discs. Give a series of 5 mm or less.")
+    if volume.hu.min() >= 0:
+        raise InputError("The scan has no value under zero, so it is not in Hounsfield units. Give a CT, not an MR or a mask.")
+
+
+def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> np.ndarray:
+    """Roughly the log odds of a body's centre, at each place on the line."""
+    cascade_weight, network_weight = DETECTORS[detector]
+    evidence = network_weight * (logit(column.at_centre.clip(1e-3, 0.999)) + 2)
+    if cascade_weight:
+        scores = cascade_scores(volume, column.line, usual_pitch_mm(column.level), models.cascades)
+        evidence += cascade_weight * 7 * (scores - 0.5)
+    return evidence
+
+
+def _described(vertebra: Vertebra, shapes: Mapping[str, Shape], slice_mm: float) -> Vertebra:
+    heights = {level: shape.heights_mm for level, shape in shapes.items() if level not in ("C2", "S1")}
+    if vertebra.level not in heights:
+        return vertebra
+    vertebra = replace(vertebra, trabecular_hu=shapes[vertebra.level].trabecular_hu)
+    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM:
+        return vertebra
+    (front, middle, back), (grade, kind) = heights[vertebra.level].tolist(), genant(vertebra.level, heights)
+    return replace(vertebra, front_height_mm=front, middle_height_mm=middle, back_height_mm=back, genant_grade=grade, genant_type=kind)

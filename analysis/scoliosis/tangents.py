@@ -1,0 +1,48 @@
+"""The scoliosis paper's measure: a least-squares curve through the centres, and the angle between its tangents."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+MIN_BODIES, MAX_DEGREE = 5, 6
+CENTRE_SD_MM = 0.6
+
+
+@dataclass(frozen=True)
+class TangentFit:
+    """`angle_deg` is positive where the curve bulges towards positive offsets. `upper` and `lower` index centres."""
+
+    curve: Polynomial
+    r_squared: float | None
+    rmse_mm: float
+    angle_deg: float
+    sd_deg: float
+    upper: int
+    lower: int
+
+
+def fit_tangents(down_mm: np.ndarray, offset_mm: np.ndarray) -> TangentFit | None:
+    """None under five bodies. The degree follows their number, so that the curve does not chase noise."""
+    if len(down_mm) < MIN_BODIES:
+        return None
+    degree = min(MAX_DEGREE, (len(down_mm) - 1) // 2)
+    curve = Polynomial.fit(down_mm, offset_mm, degree)
+    # A polynomial flaps at its very ends, so tangents are taken from the first disc to the last.
+    along = np.linspace(down_mm[:2].mean(), down_mm[-2:].mean(), 200)
+    slopes = curve.deriv()(along)
+    ends = np.sort([slopes.argmax(), slopes.argmin()])
+    squared = float(np.sum((curve(down_mm) - offset_mm) ** 2))
+    spread = float(np.sum((offset_mm - offset_mm.mean()) ** 2))
+    influence = [np.diff(Polynomial.fit(down_mm, unit, degree).deriv()(along[ends])) for unit in np.eye(len(down_mm))]
+    noise_mm = max(CENTRE_SD_MM, np.sqrt(squared / (len(down_mm) - degree - 1)))
+    upper, lower = np.abs(down_mm - (along[ends] + [-0.01, 0.01])[:, None]).argmin(axis=1).tolist()
+    return TangentFit(
+        curve,
+        1 - squared / spread if spread > 1e-9 else None,
+        float(np.sqrt(squared / len(down_mm))),
+        float(-np.diff(np.degrees(np.arctan(slopes[ends])))[0]),
+        float(np.degrees(noise_mm * np.linalg.norm(influence))),
+        upper,
+        lower,
+    )
