@@ -14,7 +14,8 @@ from analysis.scoliosis.patches import OFFSETS, Patches
 RECENTRINGS = 2
 # In pitches: the least distance between two bodies, and the least volume of one, cubed.
 MIN_GAP, MIN_VOLUME = 0.45, 0.1
-EDGE_MARGIN_MM = 1.0
+# A body is cut when more than this share of it lies against the scan's edge.
+MAX_SHARE_AT_EDGE = 0.025
 
 
 @dataclass(frozen=True)
@@ -55,5 +56,6 @@ def outline_bodies(volume: Volume, column: Column, places: np.ndarray, outline: 
 
 def _is_whole(volume: Volume, centre_mm: np.ndarray, steps_mm: np.ndarray, inside: np.ndarray) -> bool:
     voxels = volume.to_voxels(centre_mm + OFFSETS[inside > 0.5] @ steps_mm)
-    margin = (EDGE_MARGIN_MM + np.linalg.norm(steps_mm[0]) / 2) / volume.spacing_mm - 0.5
-    return bool(((voxels > margin) & (voxels < np.array(volume.hu.shape[::-1]) - 1 - margin)).all())
+    margin = np.linalg.norm(steps_mm[0]) / volume.spacing_mm - 0.5
+    at_edge = ((voxels < margin) | (voxels > np.array(volume.hu.shape[::-1]) - 1 - margin)).any(axis=1)
+    return bool(at_edge.sum() < MAX_SHARE_AT_EDGE * len(voxels))

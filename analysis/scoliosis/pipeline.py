@@ -36,7 +36,7 @@ DETECTORS = {"both": (0.5, 0.7), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
 OUTLINES = ("network", "drlse")
 MAX_SLICE_MM = 5.5
 MAX_SLICE_FOR_HEIGHTS_MM = 3.1
-MIN_WHOLE_BODIES = 3
+MIN_BODIES, MIN_WHOLE_BODIES = 3, 2
 MIN_SURENESS = 0.45
 
 
@@ -81,7 +81,7 @@ def measure_spine(
     bodies = outline_bodies(volume, column, places, outliner)
     progress(0.7)
     places = column.line.places_of(bodies.centres_mm)
-    if bodies.whole.sum() < MIN_WHOLE_BODIES or np.median(column.on_line[places]) < MIN_SURENESS:
+    if len(bodies) < MIN_BODIES or np.median(column.on_line[places]) < MIN_SURENESS:
         raise InputError(NO_SPINE)
     naming = name_levels(column, places)
     levels = [level for level in naming.levels if level]
@@ -125,11 +125,11 @@ def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> 
 
 
 def _described(vertebra: Vertebra, shapes: Mapping[str, Shape], slice_mm: float) -> Vertebra:
-    heights = {level: shape.heights_mm for level, shape in shapes.items() if level not in ("C2", "S1")}
-    if vertebra.level not in heights:
+    heights = {level: shape.heights_mm for level, shape in shapes.items() if shape.heights_mm is not None and level != "S1"}
+    if vertebra.level not in shapes or vertebra.level in ("C2", "S1"):
         return vertebra
     vertebra = replace(vertebra, trabecular_hu=shapes[vertebra.level].trabecular_hu)
-    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM:
+    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM or vertebra.level not in heights:
         return vertebra
     (front, middle, back), (grade, kind) = heights[vertebra.level].tolist(), genant(vertebra.level, heights)
     return replace(vertebra, front_height_mm=front, middle_height_mm=middle, back_height_mm=back, genant_grade=grade, genant_type=kind)

@@ -23,7 +23,8 @@ class Stance:
     def of(cls, levels: Sequence[str], centres_mm: np.ndarray, shapes: Sequence[Shape]) -> "Stance":
         """A patient rolled to one side would otherwise show their kyphosis and lordosis as a scoliosis."""
         lefts = np.array([shape.left for shape in shapes])
-        roll = np.median(np.arctan2(lefts[:, 1], lefts[:, 0]))
+        # A curve twists its own vertebrae too, so only the turn that nearly all of them share is the patient's.
+        roll = np.clip(0, *np.percentile(np.arctan2(lefts[:, 1], lefts[:, 0]), [20, 80]))
         axes = np.array([[np.cos(roll), np.sin(roll), 0], [-np.sin(roll), np.cos(roll), 0], [0, 0, 1]])
         normals = np.array([(shape.top.normal, shape.bottom.normal) for shape in shapes])
         sd_deg = np.array([(shape.top.sd_deg, shape.bottom.sd_deg) for shape in shapes])

@@ -1,0 +1,75 @@
+"""Finding an endplate in a block of the scan that is laid out along its body's own axes.
+
+A block is (left, back, height): SIDEWAYS and DEPTHS as shares of the body's half-sizes, and HEIGHTS in pitches.
+The endplate sought is the upper one. Flip the heights for the lower.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+SIDEWAYS = np.linspace(-0.85, 0.85, 15)
+DEPTHS = np.linspace(-0.8, 0.8, 11)
+STEP = 0.015
+HEIGHTS = np.arange(-50, 51) * STEP
+EDGE_BLUR = 0.022
+MATCH_REACH = 0.15
+SLOPES = np.linspace(-0.3, 0.3, 41)
+EDGE_REACH = 0.07
+# For each step of HEIGHTS between neighbouring depths, squared, against an edge of usual strength.
+BEND_COST = 0.04
+IN_FOOTPRINT = np.hypot(SIDEWAYS[:, None], DEPTHS) < 0.96
+MIDLINE = np.abs(SIDEWAYS) < 0.4
+
+
+def falls(hu: np.ndarray) -> np.ndarray:
+    """How fast the density falls with height."""
+    return -ndimage.gaussian_filter1d(hu.clip(-50, 900), EDGE_BLUR / STEP, axis=-1, order=1)
+
+
+def outline_top(outline: np.ndarray) -> np.ndarray:
+    """Where the outline ends at each depth, along the midline. Its rounded rims are replaced by a straight run."""
+    tops = (np.maximum.accumulate(outline[MIDLINE].mean(axis=0)[:, ::-1], axis=1).sum(axis=1) - 0.5) * STEP + HEIGHTS[0]
+    middle = np.abs(DEPTHS) < 0.5
+    return np.polyval(np.polyfit(DEPTHS[middle], tops[middle], 1), DEPTHS)
+
+
+def midline_edge(fall: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, float]:
+    """The smooth run of heights, front to back, along which bone gives way to disc; and its weakest fall."""
+    profile = fall[MIDLINE].mean(axis=0)
+    strays = (HEIGHTS - expected[:, None]) / (EDGE_REACH * (1 + 1.5 * DEPTHS[:, None] ** 2))
+    gains = np.tanh(profile / (profile[np.abs(strays) < 2].std() + 1) / 2) - strays**2 / 8
+    bends = BEND_COST * ((HEIGHTS - HEIGHTS[:, None]) / STEP) ** 2
+    totals = [gains[0]]
+    for gain in gains[1:]:
+        totals.append(gain + (totals[-1] - bends).max(axis=1))
+    path = [totals[-1].argmax()]
+    for total in totals[-2::-1]:
+        path.append((total - bends[path[-1]]).argmax())
+    strengths = profile[np.arange(len(DEPTHS)), path[::-1]]
+    return HEIGHTS[path[::-1]], float(min(part.mean() for part in np.array_split(strengths, 3)))
+
+
+def sideways_slope(fall: np.ndarray, heights: np.ndarray, half_width: float) -> tuple[float, float]:
+    """The slope, rising to the left, at which the endplate and its disc mirror best; and its standard error.
+
+    Matching left with right cancels the endplate's dish, and needs no single edge to be picked.
+    """
+    side, depth = np.nonzero(IN_FOOTPRINT & (SIDEWAYS[:, None] > 0.2))
+    shifts = SLOPES[:, None, None] * SIDEWAYS[side, None] * half_width / STEP
+    rows = np.arange(len(side))[:, None]
+
+    def shifted(profiles: np.ndarray, by: np.ndarray) -> np.ndarray:
+        places = (np.arange(len(HEIGHTS)) + by).clip(0, len(HEIGHTS) - 1.001)
+        below = places.astype(int)
+        return profiles[rows, below] * (below + 1 - places) + profiles[rows, below + 1] * (places - below)
+
+    left, right = shifted(fall[side, depth], shifts), shifted(fall[::-1][side, depth], -shifts)
+    window = np.exp(-(((HEIGHTS - heights[depth, None]) / MATCH_REACH) ** 2) / 2)
+    match = (window * left * right).sum(axis=2) / ((window * (left**2 + right**2)).sum(axis=2) / 2 + 1)
+    thirds = [_peak(match[:, part].mean(axis=1)) for part in np.array_split(np.argsort(depth, kind="stable"), 3)]
+    return _peak(match.mean(axis=1)), float(np.std(thirds, ddof=1) / np.sqrt(3))
+
+
+def _peak(match: np.ndarray) -> float:
+    weights = np.exp((match - match.max()) / 0.01)
+    return float(weights @ SLOPES / weights.sum())
