@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import IO, Any
 
@@ -59,9 +60,9 @@ def read_archive(file: IO[bytes]) -> Cine | Volume:
         )
 
 
-def read_archived_frame(file: IO[bytes], index: int) -> np.ndarray:
+def read_archived_frames(file: IO[bytes], indices: Iterable[int]) -> Iterator[np.ndarray]:
     with tifffile.TiffFile(file, name="study.tif") as tiff:
-        return tiff.pages[index].asarray()
+        yield from (tiff.pages[index].asarray() for index in indices)
 
 
 def _pages(study: Cine | Volume) -> Frames | np.ndarray:

@@ -33,7 +33,6 @@ from analysis.weights import SHIPPED, load_network, weights_path
 MODELS = ("column", "cascade", "body")
 # How much the cascade and the column network count, for each detector.
 DETECTORS = {"both": (0.5, 0.7), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
-OUTLINES = ("network", "drlse")
 MAX_SLICE_MM = 5.5
 MAX_SLICE_FOR_HEIGHTS_MM = 3.1
 MIN_BODIES, MIN_WHOLE_BODIES = 3, 2
@@ -72,7 +71,7 @@ def measure_spine(
     volume: Volume, models: Models, *, detector: str = "both", outline: str = "network", progress: Progress = unreported
 ) -> Spine:
     """Raises InputError where the scan shows no usable spine."""
-    _check_scan(volume)
+    check_scan(volume)
     slice_mm, volume = volume.head_to_foot_spacing_mm, coarsened(volume, 1.2)
     column = find_column(volume, models.column)
     progress(0.4)
@@ -105,7 +104,7 @@ def measure_spine(
     return Spine(vertebrae, coronal_angles(stance) + sagittal_angles(stance), bodies, shapes, tuple(notes))
 
 
-def _check_scan(volume: Volume) -> None:
+def check_scan(volume: Volume) -> None:
     if min(volume.hu.shape) < 3:
         raise InputError("This is a single slice or two, and a curved spine leaves any one plane. Give the whole series.")
     if (slice_mm := volume.head_to_foot_spacing_mm) > MAX_SLICE_MM:

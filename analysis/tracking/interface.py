@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from importlib.metadata import EntryPoint, entry_points
-from typing import Protocol
-
-import torch
+from typing import TYPE_CHECKING, Protocol
 
 from analysis.errors import InputError
 from analysis.geometry.boxes import Box
 from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.frames import Frames
 from analysis.progress import Progress
+
+if TYPE_CHECKING:
+    import torch
 
 ENTRY_POINT_GROUP = "spinetrace.trackers"
 BUILT_IN = ("siamese", "siamfc", "asbpf", "dcir", "tgpr", "ecc")
@@ -21,7 +22,7 @@ MIN_BOX_PX = 12
 class Tracker(Protocol):
     """Follows every marked level through every frame. A level may be marked on any frames."""
 
-    def __call__(self, frames: Frames, boxes: Sequence[Box], device: torch.device, progress: Progress) -> Trajectory: ...
+    def __call__(self, frames: Frames, boxes: Sequence[Box], device: "torch.device", progress: Progress) -> Trajectory: ...
 
 
 def available_trackers() -> dict[str, EntryPoint]:

@@ -1,0 +1,165 @@
+"""Putting a study into the store, and asking for its analysis."""
+
+import getpass
+import hashlib
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path, PurePosixPath
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from analysis.errors import InputError
+from analysis.geometry.boxes import Box
+from analysis.imaging.archive import content_digest, write_archive
+from analysis.imaging.cine import Calibration, Cine
+from analysis.imaging.volume import Volume
+from analysis.workflows.csv_tables import boxes_table, csv_bytes
+from analysis.workflows.ct import check_ct_request
+from analysis.workflows.options import CtOptions, TrackOptions
+from analysis.workflows.studies import study_row
+from analysis.workflows.track import check_request
+from db import queries
+from db.store import Store
+from db.tables import Mark, Run, RunFile, Study
+
+MAX_NAME_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Imported:
+    """`run_id` is None for a clip that still needs its boxes."""
+
+    study_id: int
+    run_id: int | None
+    already_stored: bool
+
+
+def import_study(
+    store: Store,
+    study: Cine | Volume,
+    *,
+    patient: str,
+    cohort: str,
+    boxes: Sequence[Box] = (),
+    truth: Sequence[Box] = (),
+    options: TrackOptions | None = None,
+    simulated: bool = False,
+) -> Imported:
+    """Store the study and queue its analysis, or store nothing. Importing the same again adds nothing."""
+    patient, cohort = _name(patient, "patient id"), _name(cohort, "cohort name")
+    options, digest = options or TrackOptions(), content_digest(study)
+    if isinstance(study, Volume):
+        if boxes or truth:
+            raise InputError("This is a CT scan, which needs no boxes and no truth. Import it without them.")
+        check_ct_request(study, CtOptions())
+        kind, shape, pixel_mm = "ct", study.hu.shape, None
+    else:
+        kind, shape = "cine", (len(study.frames), *study.frames.shape_yx)
+        if boxes or truth:
+            check_request(shape, boxes, options, truth)
+        calibration = study.calibration if options.pixel_mm is None else Calibration(options.pixel_mm, "given")
+        pixel_mm = calibration.pixel_mm if calibration else None
+    with store.reading() as session:
+        blob = session.scalar(select(Study.blob).filter_by(digest=digest))
+    blob = blob or _archived(store, study)
+    with store.writing() as session:
+        stored = session.scalar(select(Study).filter_by(digest=digest))
+        if stored and stored.patient.code != patient:
+            raise InputError(f"These images are already stored, as study {stored.id} of another patient. Check the patient id.")
+        row = stored or Study(
+            patient=queries.patient_with(session, patient),
+            kind=kind,
+            digest=digest,
+            blob=blob,
+            simulated=simulated,
+            pages=shape[0],
+            rows=shape[1],
+            columns=shape[2],
+            pixel_mm=pixel_mm,
+            header=study.header,
+            notes=list(study.notes),
+            anterior=options.anterior,
+        )
+        session.add(row)
+        if cohort not in [one.name for one in row.cohorts]:
+            row.cohorts.append(queries.cohort_with(session, cohort))
+        session.flush()
+        run = session.scalar(select(Run).filter_by(study_id=row.id).order_by(Run.id.desc()))
+        if boxes or (kind == "ct" and run is None):
+            run = _queued(store, session, row, boxes, truth, options if boxes else CtOptions(), reuse=True)
+        return Imported(row.id, run.id if run else None, stored is not None)
+
+
+def request_analysis(
+    store: Store, study_id: int, options: TrackOptions | CtOptions, *, boxes: Sequence[Box] = (), truth: Sequence[Box] = ()
+) -> int:
+    """Queue a new run of a stored study, and return its id."""
+    with store.writing() as session:
+        study = study_row(session, study_id)
+        if isinstance(options, TrackOptions) != (study.kind == "cine"):
+            raise InputError("A clip takes tracking options, and a CT scan takes CT options.")
+        if isinstance(options, TrackOptions):
+            check_request((study.pages, study.rows, study.columns), boxes, options, truth)
+        return _queued(store, session, study, boxes, truth, options, reuse=False).id
+
+
+@contextmanager
+def uploaded_folder(files: Iterable[tuple[str, bytes | memoryview]]) -> Iterator[Path]:
+    """Uploads, as (name, content), in a folder that lasts as long as the block. No name can lead out of it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folders: dict[PurePosixPath, int] = {}
+        for number, (name, content) in enumerate(files):
+            given = PurePosixPath(name.replace("\\", "/").replace("\0", "").replace(":", "_"))
+            folder = Path(scratch, str(folders.setdefault(given.parent, len(folders))))
+            folder.mkdir(exist_ok=True)
+            path = folder / given.name[-60:]
+            (folder / f"{number}-{given.name[-60:]}" if path.exists() else path).write_bytes(content)
+        yield Path(scratch)
+
+
+def _name(text: str, what: str) -> str:
+    name = text.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.replace("\u00a0", " ").isprintable():
+        raise InputError(f"Give a {what}: one line of at most {MAX_NAME_LENGTH} characters.")
+    return name
+
+
+def _archived(store: Store, study: Cine | Volume) -> str:
+    with tempfile.TemporaryFile() as file:
+        write_archive(study, file)
+        return store.blobs.put(file)
+
+
+def _queued(
+    store: Store,
+    session: Session,
+    study: Study,
+    boxes: Sequence[Box],
+    truth: Sequence[Box],
+    options: TrackOptions | CtOptions,
+    *,
+    reuse: bool,
+) -> Run:
+    marks, truths = (sorted(some, key=lambda box: (box.frame, box.level)) for some in (boxes, truth))
+    truth_blob = store.blobs.put(csv_bytes(boxes_table(truths))) if truths else None
+    request = hashlib.sha256(json.dumps([asdict(options), [asdict(box) for box in marks], truth_blob]).encode()).hexdigest()
+    if reuse and (same := session.scalar(select(Run).filter_by(study_id=study.id, request=request).order_by(Run.id.desc()))):
+        return same
+    run = Run(study_id=study.id, request=request, input_digest=study.digest, parameters=asdict(options), author=_author())
+    session.add(run)
+    session.flush()
+    session.add_all(Mark(run_id=run.id, **asdict(box)) for box in marks)
+    if truth_blob:
+        session.add(RunFile(run_id=run.id, name="truth.csv", blob=truth_blob))
+    return run
+
+
+def _author() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "unknown"

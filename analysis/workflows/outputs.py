@@ -1,0 +1,36 @@
+"""What an analysis produces, whether for a folder or for the store."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from analysis.imaging.cine import Calibration
+from analysis.workflows.csv_tables import csv_bytes, rows_table
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """`results` are the tables that the store keeps as rows. `files` holds the rest, by file name."""
+
+    results: dict[str, pd.DataFrame]
+    files: dict[str, bytes]
+    notes: tuple[str, ...]
+    model_version: str
+    calibration: Calibration | None = None
+
+    def all_files(self) -> dict[str, bytes]:
+        return {f"{name}.csv": csv_bytes(table) for name, table in self.results.items()} | self.files
+
+
+def table_of(kind: Any, rows: Sequence[Any]) -> pd.DataFrame:
+    """Instances of the dataclass `kind`, one a row."""
+    return rows_table([astuple(row) for row in rows], [field.name for field in fields(kind)])
+
+
+def write_files(files: dict[str, bytes], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)

@@ -1,0 +1,94 @@
+"""Reading studies, runs and results from the store. The rows that come back are for reading only."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from analysis.errors import InputError
+from analysis.geometry.boxes import Box
+from analysis.imaging.archive import read_archived_frames
+from analysis.imaging.box_table import parse_boxes
+from analysis.workflows.csv_tables import csv_bytes, rows_table
+from db import queries
+from db.store import Store
+from db.tables import RESULT_TABLES, Cohort, Mark, Run, Study
+
+__all__ = ["Run", "Study"]
+
+
+def study_row(session: Session, study_id: int) -> Study:
+    if not 0 < study_id < 2**31 or (study := session.get(Study, study_id)) is None:
+        raise InputError(f"There is no study {study_id}.")
+    return study
+
+
+def get_study(store: Store, study_id: int) -> Study:
+    with store.reading() as session:
+        return study_row(session, study_id)
+
+
+def get_run(store: Store, run_id: int) -> Run:
+    with store.reading() as session:
+        return session.get_one(Run, run_id)
+
+
+def cohort_names(store: Store) -> list[str]:
+    with store.reading() as session:
+        return list(session.scalars(select(Cohort.name).order_by(Cohort.name)))
+
+
+def list_studies(store: Store, cohort: str | None = None) -> list[tuple[Study, Run | None]]:
+    """Newest first, each with its newest run."""
+    newest = (Run.study_id == Study.id) & Run.id.in_(queries.newest_run_ids(done_only=False))
+    query = select(Study, Run).outerjoin(Run, newest).order_by(Study.id.desc())
+    with store.reading() as session:
+        return list(session.execute(query.where(Study.cohorts.any(name=cohort)) if cohort else query).tuples())
+
+
+def runs_of(store: Store, study_id: int) -> list[Run]:
+    """Newest first."""
+    with store.reading() as session:
+        return list(session.scalars(select(Run).filter_by(study_id=study_id).order_by(Run.id.desc())))
+
+
+def marks_of(store: Store, run_id: int) -> list[Box]:
+    with store.reading() as session:
+        marks = session.scalars(select(Mark).filter_by(run_id=run_id).order_by(Mark.id)).all()
+    names = [field.name for field in fields(Box) if field.name != "corners_px"]
+    return [Box(*(getattr(mark, name) for name in names), corners_px=tuple(mark.corners_px or ()) or None) for mark in marks]  # type: ignore[misc]
+
+
+def truth_of(store: Store, run_id: int) -> list[Box]:
+    with store.reading() as session:
+        blob = queries.files_of(session, run_id).get("truth.csv")
+    return parse_boxes(store.blobs.read(blob)) if blob else []
+
+
+def files_of(store: Store, run_id: int) -> dict[str, bytes]:
+    """Everything that `spinetrace track` or `spinetrace ct` would have written."""
+    with store.reading() as session:
+        return {name: store.blobs.read(blob) for name, blob in queries.files_of(session, run_id).items()}
+
+
+def read_table(content: bytes) -> pd.DataFrame:
+    """One of our own CSV files."""
+    return pd.read_csv(io.BytesIO(content))
+
+
+def frames_of(store: Store, study: Study, indices: Sequence[int]) -> Iterator[np.ndarray]:
+    with store.blobs.open(study.blob) as file:
+        yield from read_archived_frames(file, indices)
+
+
+def export_cohort(store: Store, cohort: str) -> dict[str, bytes]:
+    """The CSV files of the cohort's current runs, by name."""
+    if (cohort := cohort.strip()) not in cohort_names(store):
+        raise InputError("There is no cohort of that name. Names are case-sensitive; the Studies page lists them.")
+    with store.reading() as session:
+        results = {name: session.execute(queries.cohort_results(name, cohort)) for name in RESULT_TABLES}
+        return {f"{name}.csv": csv_bytes(rows_table(rows.all(), list(rows.keys()))) for name, rows in results.items()}
