@@ -24,7 +24,10 @@ def newest_run_ids(*, done_only: bool) -> Select:
 
 def files_of(session: Session, run_id: int) -> dict[str, str]:
     """Each file's blob, by name."""
-    return {file.name: file.blob for file in session.scalars(select(RunFile).filter_by(run_id=run_id).order_by(RunFile.id))}
+    return {
+        file.name: file.blob
+        for file in session.scalars(select(RunFile).filter_by(run_id=run_id).order_by(RunFile.id))
+    }
 
 
 def result_columns(name: str) -> list[Any]:
@@ -35,7 +38,13 @@ def cohort_results(name: str, cohort: str) -> Select:
     """The rows of each study's current run."""
     table = RESULT_TABLES[name]
     return (
-        select(Patient.code.label("patient"), Study.id.label("study"), *result_columns(name), Study.simulated, Run.calibration_source)
+        select(
+            Patient.code.label("patient"),
+            Study.id.label("study"),
+            *result_columns(name),
+            Study.simulated,
+            Run.calibration_source,
+        )
         .select_from(table)
         .join(Run)
         .join(Study)

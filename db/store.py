@@ -25,7 +25,11 @@ class Store:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.home = home.resolve()
         self.blobs = Blobs(blob_url or str(self.home / "blobs"))
-        url = make_url(database_url) if database_url else make_url("sqlite://").set(database=str(self.home / "spinetrace.db"))
+        url = (
+            make_url(database_url)
+            if database_url
+            else make_url("sqlite://").set(database=str(self.home / "spinetrace.db"))
+        )
         self.is_sqlite = url.get_backend_name() == "sqlite"
         if url.drivername in ("postgres", "postgresql"):
             url = url.set(drivername="postgresql+psycopg")
@@ -44,7 +48,9 @@ class Store:
     def writing(self) -> Iterator[Session]:
         """One transaction. Writers take turns, so that what one has checked still holds when it commits."""
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
-            session.execute(text("BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({WRITERS_LOCK})"))
+            session.execute(
+                text("BEGIN IMMEDIATE" if self.is_sqlite else f"SELECT pg_advisory_xact_lock({WRITERS_LOCK})")
+            )
             yield session
 
 

@@ -33,7 +33,13 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map: ClassVar = {datetime: UtcTime, float: Double, dict[str, Any]: JSON, list[str]: JSON, list[float]: JSON}
+    type_annotation_map: ClassVar = {
+        datetime: UtcTime,
+        float: Double,
+        dict[str, Any]: JSON,
+        list[str]: JSON,
+        list[float]: JSON,
+    }
 
 
 class Row(Base):
@@ -71,14 +77,16 @@ class Study(Row):
     pages: Mapped[int]
     rows: Mapped[int]
     columns: Mapped[int]
-    # What was known or given at import, to offer again when boxes are drawn.
     pixel_mm: Mapped[float | None]
-    anterior: Mapped[str | None]
+    # The options given at import, to offer again when boxes are drawn.
+    given: Mapped[dict[str, Any]]
     header: Mapped[dict[str, Any]]
     notes: Mapped[list[str]]
     imported_at: Mapped[datetime] = mapped_column(default=now)
     patient: Mapped[Patient] = relationship(lazy="joined")
-    cohorts: Mapped[list[Cohort]] = relationship(secondary=cohort_studies, order_by=Cohort.name, lazy="selectin")
+    cohorts: Mapped[list[Cohort]] = relationship(
+        secondary=cohort_studies, order_by=Cohort.name, lazy="selectin"
+    )
 
 
 class Run(Row):
@@ -188,4 +196,9 @@ class AngleResult(PartOfRun):
     rmse_mm: Mapped[float | None]
 
 
-RESULT_TABLES: dict[str, type[PartOfRun]] = {"segments": SegmentResult, "errors": ErrorResult, "vertebrae": VertebraResult, "angles": AngleResult}
+RESULT_TABLES: dict[str, type[PartOfRun]] = {
+    "segments": SegmentResult,
+    "errors": ErrorResult,
+    "vertebrae": VertebraResult,
+    "angles": AngleResult,
+}

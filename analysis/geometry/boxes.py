@@ -6,6 +6,7 @@ import numpy as np
 
 from analysis.geometry.poses import image_to_local
 
+MIN_BOX_PX = 12
 # Clockwise from the top left, as fractions of the width and the height.
 BOX_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 

@@ -61,7 +61,9 @@ def find_stacks(images: Sequence[DicomImage]) -> list[Stack]:
     for image in {image.header.get("SOPInstanceUID", image.path): image for image in images}.values():
         groups = series[image.header.get("SeriesInstanceUID"), image.shape_yx]
         for one in _slices(image):
-            alike = (group for group in groups if abs(group[0].steps_mm - one.steps_mm).max() < SAME_DIRECTION)
+            alike = (
+                group for group in groups if abs(group[0].steps_mm - one.steps_mm).max() < SAME_DIRECTION
+            )
             if group := next(alike, None):
                 group.append(one)
             else:

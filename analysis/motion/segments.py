@@ -38,7 +38,9 @@ class Segment:
 
 def measure_segments(trajectory: Trajectory, anterior: Side | None = None) -> list[Segment]:
     """The angle between the two midplanes, and the offset of the two centres along their bisector."""
-    midplanes = {box.level: _midplane(trajectory.poses_of(box.level), box.outline_px) for box in trajectory.shapes}
+    midplanes = {
+        box.level: _midplane(trajectory.poses_of(box.level), box.outline_px) for box in trajectory.shapes
+    }
     sign, segments = -1 if anterior == "left" else 1, []
     for upper, lower in adjacent_pairs(trajectory.levels):
         (upper_centre, upper_deg, depth_px), (lower_centre, lower_deg, _) = midplanes[upper], midplanes[lower]
@@ -52,4 +54,8 @@ def _midplane(poses: np.ndarray, outline_px: np.ndarray) -> tuple[np.ndarray, np
     """The body's centre and its midplane's angle in each frame, and its depth."""
     top_left, top_right, bottom_right, bottom_left = outline_px
     x, y = (top_right + bottom_right - top_left - bottom_left) / 2
-    return local_to_image(poses, outline_px.mean(axis=0)), poses[:, 2] + np.degrees(np.arctan2(y, x)), float(np.hypot(x, y))
+    return (
+        local_to_image(poses, outline_px.mean(axis=0)),
+        poses[:, 2] + np.degrees(np.arctan2(y, x)),
+        float(np.hypot(x, y)),
+    )

@@ -35,7 +35,9 @@ class Bodies:
         return Bodies(patches, self.inside[chosen], self.centres_mm[chosen], self.whole[chosen])
 
 
-def outline_bodies(volume: Volume, column: Column, places: np.ndarray, outline: Callable[[Patches], np.ndarray]) -> Bodies:
+def outline_bodies(
+    volume: Volume, column: Column, places: np.ndarray, outline: Callable[[Patches], np.ndarray]
+) -> Bodies:
     """Each patch is moved onto its outline's centre and outlined again. Empty and doubled places are dropped."""
     usual = usual_pitch_mm(column.level[places])
     pitches = usual * np.clip(np.median(np.gradient(places) / usual), 0.7, 1.3)
@@ -50,7 +52,9 @@ def outline_bodies(volume: Volume, column: Column, places: np.ndarray, outline: 
         gaps = np.linalg.norm(centres[kept] - centres[index], axis=1)
         if sizes[index] >= MIN_VOLUME and (gaps > MIN_GAP * pitches[index]).all():
             kept.append(index)
-    whole = [_is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)]
+    whole = [
+        _is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)
+    ]
     return Bodies(patches, inside, centres, np.array(whole)).only(np.sort(np.array(kept, int)))
 
 

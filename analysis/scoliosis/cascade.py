@@ -45,7 +45,9 @@ def window_scores(cascade: Cascade, channels: np.ndarray, corners: np.ndarray) -
     return scores / len(cascade)
 
 
-def cascade_scores(volume: Volume, line: SpineLine, pitch_mm: np.ndarray, cascades: Mapping[str, Cascade]) -> np.ndarray:
+def cascade_scores(
+    volume: Volume, line: SpineLine, pitch_mm: np.ndarray, cascades: Mapping[str, Cascade]
+) -> np.ndarray:
     """At each place on the line, the best window's score, averaged over the views."""
     scores = []
     # The coronal view counts once each way round, so that left and right are treated alike.
@@ -57,7 +59,11 @@ def cascade_scores(volume: Volume, line: SpineLine, pitch_mm: np.ndarray, cascad
             for picture in pictures:
                 channels = feature_channels(np.ascontiguousarray(picture.pixels[:, ::direction]))
                 corners = np.arange(len(picture.places))[:, None] * channels.shape[1] + COLUMNS
-                best = window_scores(cascades[view], channels, corners.ravel()).reshape(corners.shape).max(axis=1)
+                best = (
+                    window_scores(cascades[view], channels, corners.ravel())
+                    .reshape(corners.shape)
+                    .max(axis=1)
+                )
                 by_scale.append(np.interp(np.arange(len(line)), picture.places, best))
             by_direction.append(np.max(by_scale, axis=0))
         scores.append(np.mean(by_direction, axis=0))

@@ -17,7 +17,14 @@ MIN_CURVE_DEG = 5.0
 MIN_CURVE_BODIES = 3
 FIRST, LAST = "C3", "L6"
 # Each region reaches down to this apex.
-REGIONS = {"C6": "cervical", "T1": "cervicothoracic", "T11": "thoracic", "L1": "thoracolumbar", "L4": "lumbar", "S1": "lumbosacral"}
+REGIONS = {
+    "C6": "cervical",
+    "T1": "cervicothoracic",
+    "T11": "thoracic",
+    "L1": "thoracolumbar",
+    "L4": "lumbar",
+    "S1": "lumbosacral",
+}
 
 
 def coronal_angles(whole: Stance) -> list[Angle]:
@@ -28,11 +35,20 @@ def coronal_angles(whole: Stance) -> list[Angle]:
     leans = np.average(tilts, axis=1, weights=sd_deg**-2)
     curves = [ends for ends in pairwise(_turning_points(leans)) if ends[1] - ends[0] + 1 >= MIN_CURVE_BODIES]
     angles = [
-        _angle(stance, "cobb", upper, lower, tilts[lower, 1] - tilts[upper, 0], np.hypot(sd_deg[upper, 0], sd_deg[lower, 1]))
+        _angle(
+            stance,
+            "cobb",
+            upper,
+            lower,
+            tilts[lower, 1] - tilts[upper, 0],
+            np.hypot(sd_deg[upper, 0], sd_deg[lower, 1]),
+        )
         for upper, lower in curves or [_widest_pair(leans)]
     ]
     if fit := fit_tangents(*stance.off_chord_mm(SIDEWAYS)):
-        tangent = _angle(stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg)
+        tangent = _angle(
+            stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg
+        )
         angles.append(replace(tangent, r_squared=fit.r_squared, rmse_mm=fit.rmse_mm))
     return angles
 
@@ -56,10 +72,19 @@ def _widest_pair(leans_deg: np.ndarray) -> tuple[int, int]:
     return divmod(int(swings.argmax()), len(leans_deg))
 
 
-def _angle(stance: Stance, method: Literal["cobb", "tangent"], upper: int, lower: int, leftwards_deg: float, sd_deg: float) -> Angle:
+def _angle(
+    stance: Stance,
+    method: Literal["cobb", "tangent"],
+    upper: int,
+    lower: int,
+    leftwards_deg: float,
+    sd_deg: float,
+) -> Angle:
     levels, angle_deg = stance.levels, abs(float(leftwards_deg))
     curved = angle_deg >= MIN_CURVE_DEG
-    cut_off = (upper == 0 and levels[0] != FIRST) or (lower == len(levels) - 1 and levels[-1] not in ("L5", LAST))
+    cut_off = (upper == 0 and levels[0] != FIRST) or (
+        lower == len(levels) - 1 and levels[-1] not in ("L5", LAST)
+    )
     apex = region = None
     if curved:
         offsets = stance.off_chord_mm(SIDEWAYS, upper, lower)[1] * np.sign(leftwards_deg)
@@ -75,4 +100,17 @@ def _angle(stance: Stance, method: Literal["cobb", "tangent"], upper: int, lower
     else:
         finding, reason = "normal", f"Not over {SCOLIOSIS_DEG:g}°. In view: {levels[0]} to {levels[-1]}."
     side: Literal["left", "right"] | None = ("left" if leftwards_deg > 0 else "right") if curved else None
-    return Angle("coronal", region, method, levels[upper], levels[lower], apex, side, angle_deg, curved and cut_off, finding, float(sd_deg), reason)
+    return Angle(
+        "coronal",
+        region,
+        method,
+        levels[upper],
+        levels[lower],
+        apex,
+        side,
+        angle_deg,
+        curved and cut_off,
+        finding,
+        float(sd_deg),
+        reason,
+    )

@@ -28,7 +28,9 @@ def falls(hu: np.ndarray) -> np.ndarray:
 
 def outline_top(outline: np.ndarray) -> np.ndarray:
     """Where the outline ends at each depth, along the midline. Its rounded rims are replaced by a straight run."""
-    tops = (np.maximum.accumulate(outline[MIDLINE].mean(axis=0)[:, ::-1], axis=1).sum(axis=1) - 0.5) * STEP + HEIGHTS[0]
+    tops = (
+        np.maximum.accumulate(outline[MIDLINE].mean(axis=0)[:, ::-1], axis=1).sum(axis=1) - 0.5
+    ) * STEP + HEIGHTS[0]
     middle = np.abs(DEPTHS) < 0.5
     return np.polyval(np.polyfit(DEPTHS[middle], tops[middle], 1), DEPTHS)
 
@@ -66,7 +68,9 @@ def sideways_slope(fall: np.ndarray, heights: np.ndarray, half_width: float) -> 
     left, right = shifted(fall[side, depth], shifts), shifted(fall[::-1][side, depth], -shifts)
     window = np.exp(-(((HEIGHTS - heights[depth, None]) / MATCH_REACH) ** 2) / 2)
     match = (window * left * right).sum(axis=2) / ((window * (left**2 + right**2)).sum(axis=2) / 2 + 1)
-    thirds = [_peak(match[:, part].mean(axis=1)) for part in np.array_split(np.argsort(depth, kind="stable"), 3)]
+    thirds = [
+        _peak(match[:, part].mean(axis=1)) for part in np.array_split(np.argsort(depth, kind="stable"), 3)
+    ]
     return _peak(match.mean(axis=1)), float(np.std(thirds, ddof=1) / np.sqrt(3))
 
 

@@ -24,12 +24,18 @@ def level_set_inputs(patches: Patches) -> tuple[np.ndarray, np.ndarray, np.ndarr
     hu = ndimage.gaussian_filter(patches.hu, EDGE_BLUR_VOXELS, axes=(1, 2, 3))
     grey = np.interp(hu, WINDOW_HU, (0, 255))
     edges = 1 / (1 + np.square(np.gradient(grey, axis=(1, 2, 3))).sum(axis=0) / EDGE_GREY**2)
-    marrow = np.median(hu[:, (pitches < BOX / 2).all(axis=-1)], axis=1).clip(min=SOFT_TISSUE_HU + 40)[:, None, None, None]
+    marrow = np.median(hu[:, (pitches < BOX / 2).all(axis=-1)], axis=1).clip(min=SOFT_TISSUE_HU + 40)[
+        :, None, None, None
+    ]
     bone = np.tanh(2 * (hu - (marrow + SOFT_TISSUE_HU) / 2) / (marrow - SOFT_TISSUE_HU))
     # Past a body's greatest size the set only shrinks, which keeps it out of discs, pedicles and the aorta.
     reach = np.maximum(np.linalg.norm(pitches[..., :2] / LIMIT[:2], axis=-1), pitches[..., 2] / LIMIT[2])
     balloon = BALLOON * np.where(reach < 1, -bone, 2)
-    return np.broadcast_to((pitches < BOX).all(axis=-1), hu.shape).copy(), edges.astype(np.float32), balloon.astype(np.float32)
+    return (
+        np.broadcast_to((pitches < BOX).all(axis=-1), hu.shape).copy(),
+        edges.astype(np.float32),
+        balloon.astype(np.float32),
+    )
 
 
 def level_set_outlines(patches: Patches, device: torch.device) -> np.ndarray:

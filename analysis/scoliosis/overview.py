@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from numpy.polynomial import Polynomial
 from scipy.interpolate import PchipInterpolator
 
 from analysis.imaging.resampling import sample
@@ -10,7 +9,7 @@ from analysis.imaging.volume import Volume
 from analysis.scoliosis.pipeline import Spine
 from analysis.scoliosis.results import Angle
 from analysis.scoliosis.shape import Endplate
-from analysis.scoliosis.tangents import MAX_DEGREE, MIN_BODIES
+from analysis.scoliosis.tangents import fitted_curve
 
 PX_PER_MM = 2.4
 MARGIN_MM = np.array([105, 35])
@@ -33,20 +32,30 @@ class _View:
         columns, rows = ((np.ptp(flat, axis=0) + 2 * MARGIN_MM) * PX_PER_MM).astype(int)
         z = -self.corner[1] - np.arange(rows) / PX_PER_MM
         heights, first = np.unique(centres_mm[:, 2], return_index=True)
-        depth = PchipInterpolator(heights, centres_mm[first, 1 - self.across])(z.clip(heights[0], heights[-1]))
+        depth = PchipInterpolator(heights, centres_mm[first, 1 - self.across])(
+            z.clip(heights[0], heights[-1])
+        )
         self.points_mm = np.empty((rows, columns, 3), np.float32)
         self.points_mm[..., self.across] = self.corner[0] + np.arange(columns) / PX_PER_MM
         self.points_mm[..., 1 - self.across], self.points_mm[..., 2] = depth[:, None], z[:, None]
 
-    def to_px(self, points_mm: np.ndarray) -> np.ndarray:
-        return np.rint((points_mm[..., [self.across, 2]] * [1, -1] - self.corner) * PX_PER_MM).astype(np.int32)
+    def to_px(self, points_mm: np.ndarray, *, fineness: int = 1) -> np.ndarray:
+        return np.rint(
+            (points_mm[..., [self.across, 2]] * [1, -1] - self.corner) * PX_PER_MM * fineness
+        ).astype(np.int32)
 
 
 def overview_png(volume: Volume, labels: np.ndarray, spine: Spine, *, caption: str = "") -> bytes:
     """`labels` is the label map on the scan's grid."""
     picture = np.hstack([_panel(volume, labels, spine, plane) for plane in SIDES])
     footer = np.zeros((HEADER_PX, picture.shape[1], 3), np.uint8)
-    _write(footer, f"{caption} Green: outlines. Blue: fitted curve. ?: name uncertain. For research only.".strip(), (8, 22), GREY, 14)
+    _write(
+        footer,
+        f"{caption} Green: outlines. Blue: fitted curve. ?: name uncertain. For research only.".strip(),
+        (8, 22),
+        GREY,
+        14,
+    )
     return cv2.imencode(".png", np.vstack([picture, footer]))[1].tobytes()
 
 
@@ -58,11 +67,8 @@ def _panel(volume: Volume, labels: np.ndarray, spine: Spine, plane: str) -> np.n
     inside = sample(Volume(labels > 0, volume.affine), view.points_mm, outside=0) > 0.5
     contours, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     cv2.drawContours(picture, contours, -1, OUTLINE, 1, cv2.LINE_AA)
-    x, y = view.to_px(centres[spine.bodies.whole]).T
-    if len(y) >= MIN_BODIES:
-        rows = np.arange(y.min(), y.max() + 1, 6)
-        columns = Polynomial.fit(y, x, min(MAX_DEGREE, (len(y) - 1) // 2))(rows)
-        cv2.polylines(picture, [np.column_stack([columns * 16, rows * 16]).astype(np.int32)], False, CURVE, 1, cv2.LINE_AA, 4)
+    curve = view.to_px(fitted_curve(centres[spine.bodies.whole]), fineness=16)
+    cv2.polylines(picture, [curve], False, CURVE, 1, cv2.LINE_AA, 4)
     for vertebra, (column, row) in zip(spine.vertebrae, view.to_px(centres).tolist(), strict=True):
         cv2.circle(picture, (column, row), 3, WHITE, -1 if vertebra.whole else 1, cv2.LINE_AA)
         name = vertebra.level + "?" * (not vertebra.level_certain) + " (cut)" * (not vertebra.whole)
@@ -70,19 +76,32 @@ def _panel(volume: Volume, labels: np.ndarray, spine: Spine, plane: str) -> np.n
     for number, angle in enumerate(one for one in spine.angles if (one.plane, one.method) == (plane, "cobb")):
         _draw_angle(picture, view, spine, angle, ANGLE_COLOURS[number % 2])
     header = np.zeros((HEADER_PX, picture.shape[1], 3), np.uint8)
-    for text, column in zip((*SIDES[plane], plane.title()), (8, header.shape[1] - 52, header.shape[1] // 2 - 28), strict=True):
+    for text, column in zip(
+        (*SIDES[plane], plane.title()), (8, header.shape[1] - 52, header.shape[1] // 2 - 28), strict=True
+    ):
         _write(header, text, (column, 22), WHITE)
     return np.vstack([header, picture])
 
 
-def _draw_angle(picture: np.ndarray, view: _View, spine: Spine, angle: Angle, colour: tuple[int, int, int]) -> None:
+def _draw_angle(
+    picture: np.ndarray, view: _View, spine: Spine, angle: Angle, colour: tuple[int, int, int]
+) -> None:
     upper, lower = spine.shapes[angle.upper_level], spine.shapes[angle.lower_level]
-    plates = (upper.bottom if angle.upper_level == "C2" else upper.top, lower.top if angle.lower_level == "S1" else lower.bottom)
+    plates = (
+        upper.bottom if angle.upper_level == "C2" else upper.top,
+        lower.top if angle.lower_level == "S1" else lower.bottom,
+    )
     for plate in plates:
         cv2.line(picture, *view.to_px(_ends_mm(plate, view.across)).tolist(), colour, 2, cv2.LINE_AA)
     column, row = view.to_px((plates[0].centre_mm + plates[1].centre_mm) / 2).tolist()
     column = min(column + round(42 * PX_PER_MM), picture.shape[1] - 150)
-    _write(picture, f"{'at least ' * angle.at_least}{angle.angle_deg:.0f}° ± {angle.uncertainty_deg:.0f}", (column, row), colour, 17)
+    _write(
+        picture,
+        f"{'at least ' * angle.at_least}{angle.angle_deg:.0f}° ± {angle.uncertainty_deg:.0f}",
+        (column, row),
+        colour,
+        17,
+    )
     _write(picture, f"{angle.upper_level} to {angle.lower_level}", (column, row + 20), colour)
 
 
@@ -91,6 +110,8 @@ def _ends_mm(plate: Endplate, across: int) -> np.ndarray:
     return plate.centre_mm + np.array([[-36], [36]]) * along / np.linalg.norm(along)
 
 
-def _write(picture: np.ndarray, text: str, at: tuple[int, int], colour: tuple[int, int, int], size: int = 15) -> None:
+def _write(
+    picture: np.ndarray, text: str, at: tuple[int, int], colour: tuple[int, int, int], size: int = 15
+) -> None:
     for shift, ink in ((1, (0, 0, 0)), (-1, (0, 0, 0)), (0, colour)):
         cv2.putText(picture, text, (at[0] + shift, at[1] + shift), ink, FONT, size, 500)

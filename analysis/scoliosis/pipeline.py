@@ -28,12 +28,12 @@ from analysis.scoliosis.results import Angle, Vertebra
 from analysis.scoliosis.sagittal import sagittal_angles
 from analysis.scoliosis.shape import Shape, measure_shape
 from analysis.scoliosis.stance import Stance
+from analysis.scoliosis.suitability import check_scan
 from analysis.weights import SHIPPED, load_network, weights_path
 
 MODELS = ("column", "cascade", "body")
 # How much the cascade and the column network count, for each detector.
 DETECTORS = {"both": (0.5, 0.7), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
-MAX_SLICE_MM = 5.5
 MAX_SLICE_FOR_HEIGHTS_MM = 3.1
 MIN_BODIES, MIN_WHOLE_BODIES = 3, 2
 MIN_SURENESS = 0.45
@@ -49,7 +49,12 @@ class Models:
     @classmethod
     def load(cls, device: torch.device, folder: Path = SHIPPED) -> "Models":
         column = load_network(ColumnNetwork(), "column", device, folder)
-        return cls(column, load_cascades(weights_path("cascade", folder)), load_network(BodyNetwork(), "body", device, folder), device)
+        return cls(
+            column,
+            load_cascades(weights_path("cascade", folder)),
+            load_network(BodyNetwork(), "body", device, folder),
+            device,
+        )
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,12 @@ class Spine:
 
 
 def measure_spine(
-    volume: Volume, models: Models, *, detector: str = "both", outline: str = "network", progress: Progress = unreported
+    volume: Volume,
+    models: Models,
+    *,
+    detector: str = "both",
+    outline: str = "network",
+    progress: Progress = unreported,
 ) -> Spine:
     """Raises InputError where the scan shows no usable spine."""
     check_scan(volume)
@@ -76,7 +86,11 @@ def measure_spine(
     column = find_column(volume, models.column)
     progress(0.4)
     places = chain_places(_evidence(volume, column, models, detector), column.on_line, column.level)
-    outliner = partial(network_outlines, network=models.body) if outline == "network" else partial(level_set_outlines, device=models.device)
+    outliner = (
+        partial(network_outlines, network=models.body)
+        if outline == "network"
+        else partial(level_set_outlines, device=models.device)
+    )
     bodies = outline_bodies(volume, column, places, outliner)
     progress(0.7)
     places = column.line.places_of(bodies.centres_mm)
@@ -90,7 +104,9 @@ def measure_spine(
         raise InputError(NO_SPINE)
     patches = bodies.patches
     shapes = {
-        levels[n]: measure_shape(volume, patches.centres_mm[n], patches.steps_mm[n], bodies.inside[n], bodies.centres_mm[n])
+        levels[n]: measure_shape(
+            volume, patches.centres_mm[n], patches.steps_mm[n], bodies.inside[n], bodies.centres_mm[n]
+        )
         for n in whole
     }
     stance = Stance.of(list(shapes), bodies.centres_mm[whole], list(shapes.values()))
@@ -98,19 +114,12 @@ def measure_spine(
         _described(Vertebra(level, x, y, z, naming.certain, level in shapes), shapes, slice_mm)
         for level, (x, y, z) in zip(levels, bodies.centres_mm.tolist(), strict=True)
     ]
-    notes = [] if naming.certain else ["The level names may be off by one: neither the sacrum nor C2 fixes them."]
+    notes = (
+        [] if naming.certain else ["The level names may be off by one: neither the sacrum nor C2 fixes them."]
+    )
     if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM:
         notes.append(f"Slices {slice_mm:.1f} mm apart are too thick for heights and fracture grades.")
     return Spine(vertebrae, coronal_angles(stance) + sagittal_angles(stance), bodies, shapes, tuple(notes))
-
-
-def check_scan(volume: Volume) -> None:
-    if min(volume.hu.shape) < 3:
-        raise InputError("This is a single slice or two, and a curved spine leaves any one plane. Give the whole series.")
-    if (slice_mm := volume.head_to_foot_spacing_mm) > MAX_SLICE_MM:
-        raise InputError(f"The slices are {slice_mm:.1f} mm apart, too thick to show the discs. Give a series of 5 mm or less.")
-    if volume.hu.min() >= 0:
-        raise InputError("The scan has no value under zero, so it is not in Hounsfield units. Give a CT, not an MR or a mask.")
 
 
 def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> np.ndarray:
@@ -124,11 +133,22 @@ def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> 
 
 
 def _described(vertebra: Vertebra, shapes: Mapping[str, Shape], slice_mm: float) -> Vertebra:
-    heights = {level: shape.heights_mm for level, shape in shapes.items() if shape.heights_mm is not None and level != "S1"}
+    heights = {
+        level: shape.heights_mm
+        for level, shape in shapes.items()
+        if shape.heights_mm is not None and level != "S1"
+    }
     if vertebra.level not in shapes or vertebra.level in ("C2", "S1"):
         return vertebra
     vertebra = replace(vertebra, trabecular_hu=shapes[vertebra.level].trabecular_hu)
     if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM or vertebra.level not in heights:
         return vertebra
     (front, middle, back), (grade, kind) = heights[vertebra.level].tolist(), genant(vertebra.level, heights)
-    return replace(vertebra, front_height_mm=front, middle_height_mm=middle, back_height_mm=back, genant_grade=grade, genant_type=kind)
+    return replace(
+        vertebra,
+        front_height_mm=front,
+        middle_height_mm=middle,
+        back_height_mm=back,
+        genant_grade=grade,
+        genant_type=kind,
+    )

@@ -27,7 +27,11 @@ class Region:
 
 
 # The paper's 35-45° for the neck is well above what healthy necks show from C2 to C7, so it judges nothing.
-REGIONS = (Region("cervical", "C2", "C7", -1, None), Region("thoracic", "T4", "T12", 1, (20, 45)), Region("lumbar", "L1", "S1", -1, (40, 60)))
+REGIONS = (
+    Region("cervical", "C2", "C7", -1, None),
+    Region("thoracic", "T4", "T12", 1, (20, 45)),
+    Region("lumbar", "L1", "S1", -1, (40, 60)),
+)
 
 
 def sagittal_angles(whole: Stance) -> list[Angle]:
@@ -37,11 +41,18 @@ def sagittal_angles(whole: Stance) -> list[Angle]:
         if len(stance.levels) < MIN_BODIES:
             continue
         # C2 has no top endplate, and S1 no bottom one.
-        ends = ([0, -1], [BOTTOM if stance.levels[0] == "C2" else TOP, TOP if stance.levels[-1] == "S1" else BOTTOM])
+        ends = (
+            [0, -1],
+            [BOTTOM if stance.levels[0] == "C2" else TOP, TOP if stance.levels[-1] == "S1" else BOTTOM],
+        )
         backwards_deg = np.diff(stance.tilts_deg(BACKWARDS)[ends])[0]
-        angles.append(_angle(stance, region, "cobb", backwards_deg, SAGITTAL_SD_FACTOR * np.hypot(*stance.sd_deg[ends])))
+        angles.append(
+            _angle(stance, region, "cobb", backwards_deg, SAGITTAL_SD_FACTOR * np.hypot(*stance.sd_deg[ends]))
+        )
         if fit := fit_tangents(*stance.off_chord_mm(BACKWARDS)):
-            angles.append(_angle(stance, region, "tangent", fit.angle_deg, fit.sd_deg, fit.r_squared, fit.rmse_mm))
+            angles.append(
+                _angle(stance, region, "tangent", fit.angle_deg, fit.sd_deg, fit.r_squared, fit.rmse_mm)
+            )
     return angles
 
 
@@ -70,4 +81,19 @@ def _angle(
             finding, reason = "abnormal", f"Outside {low}-{high}°, the range for standing."
         else:
             reason = f"Outside {low}-{high}° by less than its uncertainty: too close to call."
-    return Angle("sagittal", region.name, method, upper, lower, None, None, angle_deg, cut_off, finding, float(sd_deg), reason, r_squared, rmse_mm)
+    return Angle(
+        "sagittal",
+        region.name,
+        method,
+        upper,
+        lower,
+        None,
+        None,
+        angle_deg,
+        cut_off,
+        finding,
+        float(sd_deg),
+        reason,
+        r_squared,
+        rmse_mm,
+    )

@@ -8,7 +8,16 @@ import torch
 from analysis.imaging.resampling import interpolate, sample
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.body_network import PATCH_ZYX, VOXELS_PER_PITCH
-from analysis.scoliosis.endplates import DEPTHS, HEIGHTS, SIDEWAYS, STEP, falls, midline_edge, outline_top, sideways_slope
+from analysis.scoliosis.endplates import (
+    DEPTHS,
+    HEIGHTS,
+    SIDEWAYS,
+    STEP,
+    falls,
+    midline_edge,
+    outline_top,
+    sideways_slope,
+)
 from analysis.scoliosis.line import body_axes
 
 # Lengths are in pitches.
@@ -40,7 +49,13 @@ class Shape:
     trabecular_hu: float | None
 
 
-def measure_shape(volume: Volume, patch_centre_mm: np.ndarray, steps_mm: np.ndarray, inside: np.ndarray, centre_mm: np.ndarray) -> Shape:
+def measure_shape(
+    volume: Volume,
+    patch_centre_mm: np.ndarray,
+    steps_mm: np.ndarray,
+    inside: np.ndarray,
+    centre_mm: np.ndarray,
+) -> Shape:
     pitch = float(np.linalg.norm(steps_mm[0])) * VOXELS_PER_PITCH
 
     def outline_at(points_mm: np.ndarray) -> np.ndarray:
@@ -54,15 +69,24 @@ def measure_shape(volume: Volume, patch_centre_mm: np.ndarray, steps_mm: np.ndar
         rays = outline_at(centre_mm + reach[:, None, None] * axes[:2]).T + 1e-6
         halves, middles = (rays.sum(axis=1) * 1.4 * STEP / 2).clip(min=0.2), rays @ reach / rays.sum(axis=1)
         middle_mm = centre_mm + middles @ axes[:2]
-        spots = np.stack(np.meshgrid(SIDEWAYS * halves[0], DEPTHS * halves[1], HEIGHTS, indexing="ij"), axis=-1)
-        outline, hu = outline_at(middle_mm + spots @ axes), sample(volume, middle_mm + spots @ axes, outside=None)
+        spots = np.stack(
+            np.meshgrid(SIDEWAYS * halves[0], DEPTHS * halves[1], HEIGHTS, indexing="ij"), axis=-1
+        )
+        outline, hu = (
+            outline_at(middle_mm + spots @ axes),
+            sample(volume, middle_mm + spots @ axes, outside=None),
+        )
         (top, upper, upper_fall), (bottom, lower, lower_fall) = (
-            _endplate(outline[..., ::way], hu[..., ::way], middle_mm, axes * [[1], [1], [way]], halves) for way in (1, -1)
+            _endplate(outline[..., ::way], hu[..., ::way], middle_mm, axes * [[1], [1], [way]], halves)
+            for way in (1, -1)
         )
         up = top.normal + bottom.normal
     heights = np.polyval(np.polyfit(DEPTHS, upper + lower, 2), [-0.8, 0, 0.8]) * pitch
     clear_of_metal = hu[outline > 0.5].max(initial=0) < METAL_HU
-    core = np.linalg.norm(spots / [*0.55 * halves, 0.25 * max(heights[1] / pitch, 0.2)] + [0, 0.15, 0], axis=-1) < 1
+    core = (
+        np.linalg.norm(spots / [*0.55 * halves, 0.25 * max(heights[1] / pitch, 0.2)] + [0, 0.15, 0], axis=-1)
+        < 1
+    )
     return Shape(
         axes[0] / pitch,
         top,
@@ -98,4 +122,6 @@ def _symmetric_axes(volume: Volume, centre_mm: np.ndarray, up: np.ndarray, pitch
     match = np.fft.irfft((spectrum**2).sum(axis=(0, 1)), 4 * len(angles))
     turns = (np.arange(len(match)) / len(match) * 180 + 90) % 180 - 90
     turn = np.radians(turns[np.where(np.abs(turns) <= MAX_AXIAL_TURN_DEG, match, -np.inf).argmax()])
-    return np.stack([np.cos(turn) * left - np.sin(turn) * back, np.cos(turn) * back + np.sin(turn) * left, up])
+    return np.stack(
+        [np.cos(turn) * left - np.sin(turn) * back, np.cos(turn) * back + np.sin(turn) * left, up]
+    )

@@ -31,7 +31,9 @@ class Stance:
         return cls(tuple(levels), centres_mm @ axes.T, normals @ axes.T, sd_deg)
 
     def between(self, upper: str, lower: str, column: Sequence[str]) -> "Stance":
-        chosen = np.array([column.index(upper) <= column.index(level) <= column.index(lower) for level in self.levels])
+        chosen = np.array(
+            [column.index(upper) <= column.index(level) <= column.index(lower) for level in self.levels]
+        )
         levels = tuple(np.array(self.levels)[chosen].tolist())
         return Stance(levels, self.centres_mm[chosen], self.normals[chosen], self.sd_deg[chosen])
 

@@ -26,7 +26,7 @@ def fit_tangents(down_mm: np.ndarray, offset_mm: np.ndarray) -> TangentFit | Non
     """None under five bodies. The degree follows their number, so that the curve does not chase noise."""
     if len(down_mm) < MIN_BODIES:
         return None
-    degree = min(MAX_DEGREE, (len(down_mm) - 1) // 2)
+    degree = _degree(len(down_mm))
     curve = Polynomial.fit(down_mm, offset_mm, degree)
     # A polynomial flaps at its very ends, so tangents are taken from the first disc to the last.
     along = np.linspace(down_mm[:2].mean(), down_mm[-2:].mean(), 200)
@@ -34,7 +34,9 @@ def fit_tangents(down_mm: np.ndarray, offset_mm: np.ndarray) -> TangentFit | Non
     ends = np.sort([slopes.argmax(), slopes.argmin()])
     squared = float(np.sum((curve(down_mm) - offset_mm) ** 2))
     spread = float(np.sum((offset_mm - offset_mm.mean()) ** 2))
-    influence = [np.diff(Polynomial.fit(down_mm, unit, degree).deriv()(along[ends])) for unit in np.eye(len(down_mm))]
+    influence = [
+        np.diff(Polynomial.fit(down_mm, unit, degree).deriv()(along[ends])) for unit in np.eye(len(down_mm))
+    ]
     noise_mm = max(CENTRE_SD_MM, np.sqrt(squared / (len(down_mm) - degree - 1)))
     upper, lower = np.abs(down_mm - (along[ends] + [-0.01, 0.01])[:, None]).argmin(axis=1).tolist()
     return TangentFit(
@@ -46,3 +48,18 @@ def fit_tangents(down_mm: np.ndarray, offset_mm: np.ndarray) -> TangentFit | Non
         upper,
         lower,
     )
+
+
+def fitted_curve(centres_mm: np.ndarray) -> np.ndarray:
+    """Points (n, 3) on the least-squares curve through the centres, for drawing. None under five bodies."""
+    if len(centres_mm) < MIN_BODIES:
+        return np.empty((0, 3))
+    *sideways, z = centres_mm.T
+    heights = np.linspace(z.max(), z.min(), 8 * len(z))
+    return np.column_stack(
+        [*(Polynomial.fit(z, axis, _degree(len(z)))(heights) for axis in sideways), heights]
+    )
+
+
+def _degree(count: int) -> int:
+    return min(MAX_DEGREE, (count - 1) // 2)

@@ -9,6 +9,7 @@ from analysis.simulation.detector import Detector
 from analysis.simulation.fluoroscopy import Clutter, SimulatedClip, simulate_clip
 from analysis.simulation.layers import Anatomy, take_apart
 from analysis.simulation.movement import Movement
+from analysis.simulation.phantom import make_phantom
 
 LEVELS_IN_VIEW = 6
 
@@ -18,6 +19,12 @@ def lowest_levels(volume: Volume, levels: Sequence[str], centres_mm: np.ndarray)
     end = levels.index("S1") + 1 if "S1" in levels else len(levels)
     chosen = slice(max(0, end - LEVELS_IN_VIEW), end)
     return take_apart(volume, levels[chosen], centres_mm[chosen])
+
+
+def phantom_anatomy(seed: int) -> Anatomy:
+    """L1 to S1 of the built-in phantom."""
+    phantom = make_phantom(top="T12", seed=seed)
+    return take_apart(phantom.volume, phantom.levels[1:], phantom.centres_mm[1:], phantom.sizes_mm[1:, 1:])
 
 
 def random_clip(anatomy: Anatomy, seed: int, *, frame_count: int, body_px: float) -> SimulatedClip:
@@ -37,7 +44,7 @@ def random_clip(anatomy: Anatomy, seed: int, *, frame_count: int, body_px: float
         pixel_mm=float(np.median(np.sqrt(anatomy.sizes_mm.prod(axis=1)))) / body_px,
         photons=float(np.exp(rng.uniform(np.log(200), np.log(10_000)))),
         scatter=rng.uniform(0.3, 1.2),
-        blur_mm=rng.uniform(0.25, 0.6),
+        blur_mm=rng.uniform(0.2, 0.5),
         gamma=rng.uniform(0, 0.4),
         flare=rng.uniform(1.8, 5),
         brightness_jumps=rng.uniform(0, 0.15),

@@ -149,7 +149,7 @@ def _soft_tissue(
     local = image_to_local(poses_mm, points)
     weights = (1 + (local**2).sum(axis=-1, keepdims=True) / 45**2) ** -3
     source = (local_to_image(anatomy.poses_mm, local) * weights).sum(axis=2) / weights.sum(axis=2)
-    source += np.sin(1.6 * time_s) * np.array([1.0, 3.0])
+    source += np.sin(np.array([1.1, 1.6]) * time_s) * [4.0, 5.0]
     source = ((source - anatomy.soft_tissue.origin_mm) / anatomy.soft_tissue.step_mm).astype(np.float32)
     return cv2.remap(
         tissue, cv2.resize(source, (columns, rows)), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE

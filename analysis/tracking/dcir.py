@@ -66,7 +66,9 @@ class AutoencoderFollower:
 
     def _learn(self) -> None:
         labels = np.tile(np.arange(POSITIVES + NEGATIVES) < POSITIVES, 1 + len(self.recent))
-        self.classifier = LogisticRegression(C=0.1, solver="liblinear").fit(np.vstack([self.marked, *self.recent]), labels)
+        self.classifier = LogisticRegression(C=0.1, solver="liblinear").fit(
+            np.vstack([self.marked, *self.recent]), labels
+        )
 
 
 def track(frames: Frames, boxes: Sequence[Box], device: torch.device, progress: Progress) -> Trajectory:

@@ -12,7 +12,7 @@ from analysis.imaging.frames import Frames
 
 BINS_PER_BODY = 30
 # Gaussian widths, as shares of a body's size. The detail lies between them.
-GRAIN, SHADING = 0.02, 0.1
+GRAIN, SHADING = 0.015, 0.04
 REACH_BODIES = 2.6
 FIELD_SAMPLES = 12
 # The collimator and burned-in text lie this near an end of the grey scale, in every frame.
@@ -31,10 +31,10 @@ class Detail:
     origin_px: np.ndarray
     bin_px: int
 
-    def matrix(self, pose: np.ndarray, shape_yx: tuple[int, int], step_px: float) -> np.ndarray:
+    def matrix(self, pose: np.ndarray, shape_yx: tuple[int, ...], step_px: float | np.ndarray) -> np.ndarray:
         """From the pixels of a patch centred on `pose` to the window's."""
         matrix = patch_to_image(pose, shape_yx, step_px)
-        matrix[:, 2] -= self.origin_px
+        matrix[..., 2] -= self.origin_px
         return matrix / self.bin_px
 
     def cut(self, pose: np.ndarray, shape_yx: tuple[int, int], step_px: float) -> np.ndarray:

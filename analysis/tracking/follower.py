@@ -54,9 +54,8 @@ def appearances(picture: np.ndarray, poses: np.ndarray, side_px: float, count: i
     """For each pose, a square `side_px` wide as count² values with zero mean and unit length."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     shape = (count, count)
-    values = np.stack(
-        [cv2.warpAffine(picture, patch_to_image(pose, shape, side_px / count), shape, flags=flags).ravel() for pose in poses]
-    )
+    matrices = patch_to_image(poses, shape, side_px / count)
+    values = np.stack([cv2.warpAffine(picture, matrix, shape, flags=flags).ravel() for matrix in matrices])
     values -= values.mean(axis=1, keepdims=True)
     return values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-6)
 

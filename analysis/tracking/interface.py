@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Protocol
 
 from analysis.errors import InputError
-from analysis.geometry.boxes import Box
+from analysis.geometry.boxes import MIN_BOX_PX, Box
 from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.frames import Frames
 from analysis.progress import Progress
@@ -16,18 +16,21 @@ if TYPE_CHECKING:
 ENTRY_POINT_GROUP = "spinetrace.trackers"
 BUILT_IN = ("siamese", "siamfc", "asbpf", "dcir", "tgpr", "ecc")
 DEFAULT_TRACKER = "siamese"
-MIN_BOX_PX = 12
 
 
 class Tracker(Protocol):
     """Follows every marked level through every frame. A level may be marked on any frames."""
 
-    def __call__(self, frames: Frames, boxes: Sequence[Box], device: "torch.device", progress: Progress) -> Trajectory: ...
+    def __call__(
+        self, frames: Frames, boxes: Sequence[Box], device: "torch.device", progress: Progress
+    ) -> Trajectory: ...
 
 
 def available_trackers() -> dict[str, EntryPoint]:
     ours = {name: EntryPoint(name, f"analysis.tracking.{name}:track", ENTRY_POINT_GROUP) for name in BUILT_IN}
-    return ours | {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in ours}
+    return ours | {
+        entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in ours
+    }
 
 
 def find_tracker(name: str) -> EntryPoint:
@@ -39,7 +42,9 @@ def find_tracker(name: str) -> EntryPoint:
 
 def check_frames(boxes: Sequence[Box], frame_count: int, *, name: str = "boxes") -> None:
     if (last := max(box.frame for box in boxes)) >= frame_count:
-        raise InputError(f"Frame {last} is named in the {name}, but the clip's frames run from 0 to {frame_count - 1}.")
+        raise InputError(
+            f"Frame {last} is named in the {name}, but the clip's frames run from 0 to {frame_count - 1}."
+        )
 
 
 def check_boxes(boxes: Sequence[Box], frame_count: int, shape_yx: Sequence[int]) -> None:

@@ -15,7 +15,7 @@ from analysis.tracking.marks import anchored
 from analysis.tracking.refinement import refine
 from analysis.tracking.siamese_network import PlainPixels, SiameseNetwork
 from analysis.tracking.siamese_search import Search
-from analysis.tracking.smoothing import smooth
+from analysis.tracking.smoothing import smooth_poses
 from analysis.weights import load_network
 
 # The confidence is one half where the expected error is this: in body sizes for x and y, and in degrees.
@@ -44,10 +44,12 @@ def track(
         fit = refine(detail, poses, held, part_of(progress, 0.45, 1))
         tolerance = HALF_CONFIDENCE_ERROR * [detail.body_px, detail.body_px, 1]
         confidence = 1 / (1 + (fit.variances / tolerance**2).max(axis=2))
-        held = held & (fit.presence > MIN_PRESENCE) & (confidence > MIN_CONFIDENCE)
+        held = held & (fit.gains > MIN_PRESENCE) & (confidence > MIN_CONFIDENCE)
         variances = np.where(held[..., None], fit.variances, np.inf)
-        poses = np.stack([smooth(fit.poses[..., axis], variances[..., axis]) for axis in range(3)], axis=-1)
-    poses = np.stack([anchored(poses[:, n], marks.poses[:, n], detail.body_px) for n in range(held.shape[1])], 1)
+        poses = smooth_poses(fit.poses, variances)
+    poses = np.stack(
+        [anchored(poses[:, n], marks.poses[:, n], detail.body_px) for n in range(held.shape[1])], 1
+    )
     corners = local_to_image(poses[:, :, None], np.stack([BOX_CORNERS * box.size_px for box in marks.shapes]))
     held = held & (detail.in_view(corners).sum(axis=2) >= MIN_CORNERS_IN_VIEW) | marks.found
     return Trajectory(marks.shapes, np.where(held[..., None], poses, np.nan), confidence * held)

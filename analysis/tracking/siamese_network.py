@@ -10,8 +10,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-PATCH_YX = (64, 72)
-PATCH_PX_PER_BODY = 22
+PATCH_YX = (64, 80)
+PATCH_PX_PER_BODY = 26
 STRIDE = 2
 # The target is what is left of a patch's features without this margin, which is also the search's reach.
 REACH = 8
@@ -55,9 +55,15 @@ class Target(NamedTuple):
 class SiameseNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.features = nn.Sequential(MirrorConv(1, 16, 6, stride=STRIDE), Gated(16, 16, 1), Gated(16, FEATURES, 2))
+        self.features = nn.Sequential(
+            MirrorConv(1, 16, 6, stride=STRIDE), Gated(16, 16, 1), Gated(16, FEATURES, 2)
+        )
         self.attention = nn.Sequential(
-            MirrorConv(FEATURES, 16, 3), nn.ReLU(), MirrorConv(16, 16, 3, dilation=2), nn.ReLU(), MirrorConv(16, 2, 3, dilation=3)
+            MirrorConv(FEATURES, 16, 3),
+            nn.ReLU(),
+            MirrorConv(16, 16, 3, dilation=2),
+            nn.ReLU(),
+            MirrorConv(16, 2, 3, dilation=3),
         )
         rows, columns = (side // STRIDE - 2 * REACH for side in PATCH_YX)
         y, x = torch.meshgrid(*(torch.arange(n) - (n - 1) / 2 for n in (rows, columns)), indexing="ij")
@@ -67,7 +73,7 @@ class SiameseNetwork(nn.Module):
         self.relaxation = nn.Parameter(torch.ones(3, 1))
 
     def embed(self, patches: torch.Tensor) -> torch.Tensor:
-        """(n, 64, 72) patches of detail as (n, 8, 32, 36) features."""
+        """(n, 64, 80) patches of detail as (n, 8, 32, 40) features."""
         level = patches[:, 16:-16, 16:-16].abs().mean(dim=(1, 2), keepdim=True)
         features = self.features(torch.asinh(patches / (level + 1e-6))[:, None])
         return features * (1 + features.square().sum(1, keepdim=True)).rsqrt()
@@ -88,12 +94,16 @@ class SiameseNetwork(nn.Module):
 
     def scores(self, target: Target, search: torch.Tensor) -> torch.Tensor:
         """The normalised correlation at each offset, (n, 17, 17), with no offset in the middle."""
-        spectra = torch.fft.rfft2(torch.cat([search, search.square().sum(1, keepdim=True)], 1)) * target.spectrum
+        spectra = (
+            torch.fft.rfft2(torch.cat([search, search.square().sum(1, keepdim=True)], 1)) * target.spectrum
+        )
         both = torch.fft.irfft2(torch.stack([spectra[:, :-1].sum(1), spectra[:, -1]]), search.shape[2:])
         product, energy = both[..., : 2 * REACH + 1, : 2 * REACH + 1]
         return product * (energy.clamp(min=0) + 1e-2).rsqrt()
 
-    def align(self, target: Target, search: torch.Tensor, start: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def align(
+        self, target: Target, search: torch.Tensor, start: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """Gauss-Newton from `start`, (n, 3) as x and y in cells and an angle in radians: steps and matches."""
         steps, across = start, torch.stack([-self.cells[..., 1], self.cells[..., 0]], dim=-1)
         to_unit = 2 / start.new_tensor(search.shape[:1:-1])

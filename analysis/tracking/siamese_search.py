@@ -46,7 +46,10 @@ class Search:
         self.cell = np.outer(self.body_px * STRIDE / PATCH_PX_PER_BODY, [1, 1, 0]) + np.degrees([0, 0, 1])
         first = np.stack([box.pose for box in self.shapes])
         self.sums = np.stack(
-            [self._patches(detail.window(box.frame, first), first)[level] for level, box in enumerate(self.shapes)]
+            [
+                self._patches(detail.window(box.frame, first), first)[level]
+                for level, box in enumerate(self.shapes)
+            ]
         )
         self.usual = np.full(len(first), MIN_MATCH)
         # From each level to the next; unknown until both have been seen in one frame.
@@ -98,7 +101,9 @@ class Search:
         self.marked_links = np.where(np.isnan(self.marked_links), self.links, self.marked_links)
         return poses
 
-    def _locate(self, window: Detail, guess: np.ndarray, *, again: bool = True) -> tuple[np.ndarray, np.ndarray]:
+    def _locate(
+        self, window: Detail, guess: np.ndarray, *, again: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
         search = self._embed(self._patches(window, guess))
         scores = self.network.scores(self.target, search)
         # Neighbours move nearly alike, so each votes on where the next has gone.
@@ -151,11 +156,15 @@ class Search:
         return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * [0.9, 0.9, 0.6]
 
     def _rims(self, poses: np.ndarray) -> np.ndarray:
-        return poses[:, None, :2] + self.body_px[:, None, None] * 0.6 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+        return poses[:, None, :2] + self.body_px[:, None, None] * 0.6 * np.array(
+            [[1, 0], [-1, 0], [0, 1], [0, -1]]
+        )
 
     def _patches(self, window: Detail, poses: np.ndarray) -> np.ndarray:
         steps_px = self.body_px / PATCH_PX_PER_BODY
-        return np.stack([window.cut(pose, PATCH_YX, step) for pose, step in zip(poses, steps_px, strict=True)])
+        return np.stack(
+            [window.cut(pose, PATCH_YX, step) for pose, step in zip(poses, steps_px, strict=True)]
+        )
 
     def _embed(self, patches: np.ndarray) -> torch.Tensor:
         return self.network.embed(torch.from_numpy(patches).to(self.network.cells.device))

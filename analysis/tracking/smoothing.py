@@ -4,31 +4,66 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded, solveh_banded
 
-# Third differences leave a parabola, and so the top of a peak, untouched.
-ORDER = 3
+ORDER = 1
 STIFFNESSES = 10.0 ** np.arange(-2, 5.1, 0.5)
-MIN_FRAMES = 12
+MIN_FRAMES = 20
+STEADY_SHARE = 0.97
+MIN_LEVELS_FOR_BEND = 3
 # No pose is moved further than this many times its noise, so a sudden slip comes through whole.
 MAX_MOVE_SIGMAS = 2.5
 
 
-def smooth(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """One coordinate of every level, (frames, levels). An infinite variance marks a mere guess.
+def smooth_poses(poses: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Poses (frames, levels, 3). An infinite variance marks a mere guess.
+
+    What the whole column does, its peaks and tremor included, is known far better than any one level's part in it.
+    So only each level's departure from that is smoothed.
+    """
+    if len(poses) < MIN_FRAMES:
+        return poses
+    variances = variances.clip(1e-8, 1e6)
+    tracked = (variances[..., 2] < 1e6).mean(axis=0)
+    steady = poses[:, tracked >= min(STEADY_SHARE, tracked.max())]
+    x, y, lean = (steady - steady.mean(axis=0)).mean(axis=1).T
+    bend = (
+        steady[..., 2] @ np.linspace(-1, 1, steady.shape[1])
+        if steady.shape[1] >= MIN_LEVELS_FOR_BEND
+        else lean
+    )
+    shared = np.column_stack([np.ones(len(poses)), x, y, lean, lean**2, bend, (bend - bend.mean()) ** 2])
+    smoothed = np.empty_like(poses)
+    for axis in range(3):
+        values, spreads = poses[..., axis], np.sqrt(variances[..., axis])
+        fits = [
+            np.linalg.lstsq(shared / spread[:, None], one / spread)[0]
+            for one, spread in zip(values.T, spreads.T, strict=True)
+        ]
+        common = shared @ np.transpose(fits)
+        smoothed[..., axis] = common + _smooth(values - common, spreads**2)
+    return smoothed
+
+
+def _smooth(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """One coordinate of every level, (frames, levels).
 
     Each level's course is held smooth, and so is its difference from the next. Each of those series has the
     stiffness that makes it likeliest.
     """
     frames, levels = values.shape
-    weights = 1 / variances.clip(1e-8, 1e6)
-    if frames < MIN_FRAMES:
-        return values
-    differences = sparse.diags_array([-1.0, 3.0, -3.0, 1.0], offsets=range(ORDER + 1), shape=(frames - ORDER, frames))
+    weights = 1 / variances
+    differences = sparse.diags_array(
+        np.diff(np.eye(ORDER + 1), ORDER)[:, 0].tolist(),
+        offsets=range(ORDER + 1),
+        shape=(frames - ORDER, frames),
+    )
     roughness = differences.T @ differences
     series = np.vstack([np.eye(levels), np.diff(np.eye(levels), axis=0)])
     bands = _upper_bands(roughness, ORDER)
     fits = np.array([_likeliest(values @ mix, 1 / ((1 / weights) @ mix**2), bands) for mix in series])
     stiffness, noise = fits[:, 0], np.median(fits[:, 1])
-    coupling = series.T @ (series * stiffness[:, None] * np.where(np.arange(len(series)) < levels, 0.5, 1)[:, None])
+    coupling = series.T @ (
+        series * stiffness[:, None] * np.where(np.arange(len(series)) < levels, 0.5, 1)[:, None]
+    )
     system = sparse.diags_array(weights.ravel()) + sparse.kron(roughness, coupling)
     # Solving for the change keeps the precision that large coordinates would use up.
     pull = -(roughness @ values @ coupling).ravel()
@@ -46,7 +81,9 @@ def _likeliest(values: np.ndarray, weights: np.ndarray, bands: np.ndarray) -> tu
         system[-1] += weights + 1e-9 * scale
         factor = cholesky_banded(system, check_finite=False)
         fitted = cho_solve_banded((factor, False), weights * (values - values.mean()), check_finite=False)
-        misfit = weights @ (values - values.mean() - fitted) ** 2 + stiffness * (np.diff(fitted, ORDER) ** 2).sum()
+        misfit = (
+            weights @ (values - values.mean() - fitted) ** 2 + stiffness * (np.diff(fitted, ORDER) ** 2).sum()
+        )
         cost = free * np.log((misfit + 1e-12) / stiffness) + 2 * np.log(factor[-1]).sum()
         fits.append((cost, stiffness, misfit / free))
     return min(fits)[1:]

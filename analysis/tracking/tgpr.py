@@ -24,7 +24,9 @@ from analysis.tracking.follower import appearances, band_pass, follow
 PATCH_BODIES, PATCH_PX = 1.4, 24
 RECENT_SETS, LEARN_EVERY = 3, 5
 # Offsets and spreads are in body sizes, body sizes and degrees.
-LESSONS = np.array([*product((-0.08, 0, 0.08), (-0.08, 0, 0.08), (-5, 0, 5)), *product((-0.25, 0.25), (-0.25, 0.25), (0,))])
+LESSONS = np.array(
+    [*product((-0.08, 0, 0.08), (-0.08, 0, 0.08), (-5, 0, 5)), *product((-0.25, 0.25), (-0.25, 0.25), (0,))]
+)
 OVERLAP = np.exp(-((LESSONS / [0.07, 0.07, 5]) ** 2).sum(axis=1) / 2)
 SPREADS, CANDIDATES = ((0.08, 0.08, 1.5), (0.03, 0.03, 1.2), (0.012, 0.012, 0.6)), 50
 
@@ -58,4 +60,6 @@ class GaussianProcessFollower:
 
 
 def track(frames: Frames, boxes: Sequence[Box], device: torch.device, progress: Progress) -> Trajectory:
-    return follow(frames, boxes, GaussianProcessFollower, progress, partial(band_pass, body_px=body_size_px(boxes)))
+    return follow(
+        frames, boxes, GaussianProcessFollower, progress, partial(band_pass, body_px=body_size_px(boxes))
+    )

@@ -13,7 +13,12 @@ def ensure_worker() -> None:
     """Start a worker for this process, unless it has one that is still running."""
     with _starting:
         if not _workers or _workers[0].poll() is not None:
-            _workers[:] = [subprocess.Popen([sys.executable, "-P", "-m", "analysis.cli", "worker", "--companion"], stdin=subprocess.PIPE)]
+            _workers[:] = [
+                subprocess.Popen(
+                    [sys.executable, "-P", "-m", "analysis.cli", "worker", "--companion"],
+                    stdin=subprocess.PIPE,
+                )
+            ]
 
 
 def exit_with_parent() -> None:

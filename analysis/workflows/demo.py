@@ -1,10 +1,11 @@
 """A demo cohort, simulated here and analysed by the real pipelines."""
 
+import threading
 from collections.abc import Iterator
 
+from analysis.simulation.clip_sets import phantom_anatomy
 from analysis.simulation.detector import Detector
 from analysis.simulation.fluoroscopy import simulate_clip
-from analysis.simulation.layers import take_apart
 from analysis.simulation.movement import Movement
 from analysis.simulation.phantom import make_phantom
 from analysis.workflows.importing import Imported, import_study
@@ -19,13 +20,11 @@ CLIPS = {
     "demo-hypermobile": (Movement(FRAMES, turn_deg={"L3": 19.0}), Detector(photons=2500)),
 }
 CURVES_DEG = {"demo-scoliosis": -32.0, "demo-straight": 0.0}
-STUDY_COUNT = len(CLIPS) + len(CURVES_DEG)
 
 
 def import_demo(store: Store) -> Iterator[Imported]:
     """Each study is queued as soon as it is made, so the first result does not wait for the rest."""
-    phantom = make_phantom(top="T12", seed=1)
-    anatomy = take_apart(phantom.volume, phantom.levels[1:], phantom.centres_mm[1:], phantom.sizes_mm[1:, 1:])
+    anatomy = phantom_anatomy(seed=1)
     for seed, (patient, (movement, detector)) in enumerate(CLIPS.items()):
         clip = simulate_clip(anatomy, movement, detector, seed=seed)
         yield import_study(
@@ -41,3 +40,11 @@ def import_demo(store: Store) -> Iterator[Imported]:
     for seed, (patient, curve_deg) in enumerate(CURVES_DEG.items(), 2):
         volume = make_phantom(top="T3", curve_deg=curve_deg, seed=seed).volume
         yield import_study(store, volume, patient=patient, cohort=COHORT, simulated=True)
+
+
+def start_demo(store: Store) -> Imported:
+    """The first study. The others are made in the background."""
+    studies = import_demo(store)
+    first = next(studies)
+    threading.Thread(target=list, args=(studies,), daemon=True).start()
+    return first

@@ -15,13 +15,12 @@ from sqlalchemy.orm import Session
 from analysis.errors import InputError
 from analysis.geometry.boxes import Box
 from analysis.imaging.archive import content_digest, write_archive
-from analysis.imaging.cine import Calibration, Cine
+from analysis.imaging.cine import Cine
 from analysis.imaging.volume import Volume
+from analysis.workflows.checks import check_ct_request, check_options, check_request
 from analysis.workflows.csv_tables import boxes_table, csv_bytes
-from analysis.workflows.ct import check_ct_request
 from analysis.workflows.options import CtOptions, TrackOptions
 from analysis.workflows.studies import study_row
-from analysis.workflows.track import check_request
 from db import queries
 from db.store import Store
 from db.tables import Mark, Run, RunFile, Study
@@ -50,7 +49,7 @@ def import_study(
     simulated: bool = False,
 ) -> Imported:
     """Store the study and queue its analysis, or store nothing. Importing the same again adds nothing."""
-    patient, cohort = _name(patient, "patient id"), _name(cohort, "cohort name")
+    patient, cohort = check_names(patient, cohort)
     options, digest = options or TrackOptions(), content_digest(study)
     if isinstance(study, Volume):
         if boxes or truth:
@@ -59,17 +58,19 @@ def import_study(
         kind, shape, pixel_mm = "ct", study.hu.shape, None
     else:
         kind, shape = "cine", (len(study.frames), *study.frames.shape_yx)
+        check_options(options)
         if boxes or truth:
             check_request(shape, boxes, options, truth)
-        calibration = study.calibration if options.pixel_mm is None else Calibration(options.pixel_mm, "given")
-        pixel_mm = calibration.pixel_mm if calibration else None
+        pixel_mm = study.calibration.pixel_mm if study.calibration else None
     with store.reading() as session:
         blob = session.scalar(select(Study.blob).filter_by(digest=digest))
     blob = blob or _archived(store, study)
     with store.writing() as session:
         stored = session.scalar(select(Study).filter_by(digest=digest))
         if stored and stored.patient.code != patient:
-            raise InputError(f"These images are already stored, as study {stored.id} of another patient. Check the patient id.")
+            raise InputError(
+                f"These images are already stored, as study {stored.id} of another patient. Check the patient id."
+            )
         row = stored or Study(
             patient=queries.patient_with(session, patient),
             kind=kind,
@@ -82,7 +83,7 @@ def import_study(
             pixel_mm=pixel_mm,
             header=study.header,
             notes=list(study.notes),
-            anterior=options.anterior,
+            given=asdict(options) if kind == "cine" else {},
         )
         session.add(row)
         if cohort not in [one.name for one in row.cohorts]:
@@ -95,7 +96,12 @@ def import_study(
 
 
 def request_analysis(
-    store: Store, study_id: int, options: TrackOptions | CtOptions, *, boxes: Sequence[Box] = (), truth: Sequence[Box] = ()
+    store: Store,
+    study_id: int,
+    options: TrackOptions | CtOptions,
+    *,
+    boxes: Sequence[Box] = (),
+    truth: Sequence[Box] = (),
 ) -> int:
     """Queue a new run of a stored study, and return its id."""
     with store.writing() as session:
@@ -119,6 +125,10 @@ def uploaded_folder(files: Iterable[tuple[str, bytes | memoryview]]) -> Iterator
             path = folder / given.name[-60:]
             (folder / f"{number}-{given.name[-60:]}" if path.exists() else path).write_bytes(content)
         yield Path(scratch)
+
+
+def check_names(patient: str, cohort: str) -> tuple[str, str]:
+    return _name(patient, "patient id"), _name(cohort, "cohort name")
 
 
 def _name(text: str, what: str) -> str:
@@ -146,10 +156,22 @@ def _queued(
 ) -> Run:
     marks, truths = (sorted(some, key=lambda box: (box.frame, box.level)) for some in (boxes, truth))
     truth_blob = store.blobs.put(csv_bytes(boxes_table(truths))) if truths else None
-    request = hashlib.sha256(json.dumps([asdict(options), [asdict(box) for box in marks], truth_blob]).encode()).hexdigest()
-    if reuse and (same := session.scalar(select(Run).filter_by(study_id=study.id, request=request).order_by(Run.id.desc()))):
+    request = hashlib.sha256(
+        json.dumps([asdict(options), [asdict(box) for box in marks], truth_blob]).encode()
+    ).hexdigest()
+    if reuse and (
+        same := session.scalar(
+            select(Run).filter_by(study_id=study.id, request=request).order_by(Run.id.desc())
+        )
+    ):
         return same
-    run = Run(study_id=study.id, request=request, input_digest=study.digest, parameters=asdict(options), author=_author())
+    run = Run(
+        study_id=study.id,
+        request=request,
+        input_digest=study.digest,
+        parameters=asdict(options),
+        author=_author(),
+    )
     session.add(run)
     session.flush()
     session.add_all(Mark(run_id=run.id, **asdict(box)) for box in marks)

@@ -14,16 +14,13 @@ from analysis.errors import InputError
 from analysis.imaging.archive import read_archive
 from analysis.imaging.volume import Volume
 from analysis.progress import Progress
-from analysis.workflows.ct import analyse_ct
 from analysis.workflows.options import CtOptions, TrackOptions
 from analysis.workflows.outputs import Outputs
-from analysis.workflows.studies import get_run, get_study, marks_of, truth_of
-from analysis.workflows.track import analyse_cine
+from analysis.workflows.studies import PENDING, get_run, get_study, marks_of, truth_of
 from db.store import Store
 from db.tables import RESULT_TABLES, Run, RunFile, now
 
 log = logging.getLogger(__name__)
-PENDING = ("queued", "running")
 REPORT_EVERY_S = 0.5
 
 
@@ -33,14 +30,22 @@ class Overtaken(Exception):
 
 def cancel(store: Store, run_id: int) -> None:
     with store.writing() as session:
-        session.execute(update(Run).where(Run.id == run_id, Run.status.in_(PENDING)).values(status="cancelled", finished_at=now()))
+        session.execute(
+            update(Run)
+            .where(Run.id == run_id, Run.status.in_(PENDING))
+            .values(status="cancelled", finished_at=now())
+        )
 
 
 def retry(store: Store, run_id: int) -> None:
     """Queue a failed or cancelled run again."""
     with store.writing() as session:
         stopped = update(Run).where(Run.id == run_id, Run.status.in_(("failed", "cancelled")))
-        session.execute(stopped.values(status="queued", attempt=Run.attempt + 1, progress=0, message=None, finished_at=None))
+        session.execute(
+            stopped.values(
+                status="queued", attempt=Run.attempt + 1, progress=0, message=None, finished_at=None
+            )
+        )
 
 
 def claim(store: Store, worker: str, only: int | None = None) -> Run | None:
@@ -61,17 +66,28 @@ def fail(store: Store, run_id: int, attempt: int, message: str) -> None:
 def execute(store: Store, run_id: int, attempt: int) -> None:
     """Analyse and record. Running it twice records once."""
     try:
-        _record(store, run_id, attempt, _analyse(store, get_run(store, run_id), _reporter(store, run_id, attempt)))
+        _record(
+            store, run_id, attempt, _analyse(store, get_run(store, run_id), _reporter(store, run_id, attempt))
+        )
     except Overtaken:
         log.info("Run %d was cancelled.", run_id)
     except InputError as error:
         fail(store, run_id, attempt, str(error))
     except Exception as error:
         log.exception("Run %d failed.", run_id)
-        fail(store, run_id, attempt, f"The analysis stopped on an unexpected {type(error).__name__}. The worker's log has the details.")
+        fail(
+            store,
+            run_id,
+            attempt,
+            f"The analysis stopped on an unexpected {type(error).__name__}. The worker's log has the details.",
+        )
 
 
 def _analyse(store: Store, run: Run, progress: Progress) -> Outputs:
+    # Imported here, so that pages which only cancel or retry do not wait for torch.
+    from analysis.workflows.ct import analyse_ct
+    from analysis.workflows.track import analyse_cine
+
     progress(0)
     study = get_study(store, run.study_id)
     with store.blobs.open(study.blob) as file:
@@ -79,7 +95,9 @@ def _analyse(store: Store, run: Run, progress: Progress) -> Outputs:
     if isinstance(images, Volume):
         return analyse_ct(images, CtOptions(**run.parameters), simulated=study.simulated, progress=progress)
     options = TrackOptions(**run.parameters)
-    return analyse_cine(images, marks_of(store, run.id), options, truth=truth_of(store, run.id), progress=progress)
+    return analyse_cine(
+        images, marks_of(store, run.id), options, truth=truth_of(store, run.id), progress=progress
+    )
 
 
 def _reporter(store: Store, run_id: int, attempt: int) -> Progress:

@@ -1,24 +1,22 @@
 """Reading studies, runs and results from the store. The rows that come back are for reading only."""
 
 import io
-from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from analysis.errors import InputError
 from analysis.geometry.boxes import Box
-from analysis.imaging.archive import read_archived_frames
 from analysis.imaging.box_table import parse_boxes
 from analysis.workflows.csv_tables import csv_bytes, rows_table
 from db import queries
 from db.store import Store
-from db.tables import RESULT_TABLES, Cohort, Mark, Run, Study
+from db.tables import RESULT_TABLES, Cohort, Mark, Patient, Run, Study
 
 __all__ = ["Run", "Study"]
+PENDING = ("queued", "running")
 
 
 def study_row(session: Session, study_id: int) -> Study:
@@ -42,12 +40,17 @@ def cohort_names(store: Store) -> list[str]:
         return list(session.scalars(select(Cohort.name).order_by(Cohort.name)))
 
 
-def list_studies(store: Store, cohort: str | None = None) -> list[tuple[Study, Run | None]]:
+def list_studies(
+    store: Store, cohort: str | None = None, patient_contains: str = ""
+) -> list[tuple[Study, Run | None]]:
     """Newest first, each with its newest run."""
     newest = (Run.study_id == Study.id) & Run.id.in_(queries.newest_run_ids(done_only=False))
     query = select(Study, Run).outerjoin(Run, newest).order_by(Study.id.desc())
+    query = query.where(Study.patient.has(Patient.code.icontains(patient_contains.strip(), autoescape=True)))
     with store.reading() as session:
-        return list(session.execute(query.where(Study.cohorts.any(name=cohort)) if cohort else query).tuples())
+        return list(
+            session.execute(query.where(Study.cohorts.any(name=cohort)) if cohort else query).tuples()
+        )
 
 
 def runs_of(store: Store, study_id: int) -> list[Run]:
@@ -60,7 +63,10 @@ def marks_of(store: Store, run_id: int) -> list[Box]:
     with store.reading() as session:
         marks = session.scalars(select(Mark).filter_by(run_id=run_id).order_by(Mark.id)).all()
     names = [field.name for field in fields(Box) if field.name != "corners_px"]
-    return [Box(*(getattr(mark, name) for name in names), corners_px=tuple(mark.corners_px or ()) or None) for mark in marks]  # type: ignore[misc]
+    return [
+        Box(*(getattr(mark, name) for name in names), corners_px=tuple(mark.corners_px or ()) or None)
+        for mark in marks
+    ]  # type: ignore[misc]
 
 
 def truth_of(store: Store, run_id: int) -> list[Box]:
@@ -80,15 +86,15 @@ def read_table(content: bytes) -> pd.DataFrame:
     return pd.read_csv(io.BytesIO(content))
 
 
-def frames_of(store: Store, study: Study, indices: Sequence[int]) -> Iterator[np.ndarray]:
-    with store.blobs.open(study.blob) as file:
-        yield from read_archived_frames(file, indices)
-
-
 def export_cohort(store: Store, cohort: str) -> dict[str, bytes]:
     """The CSV files of the cohort's current runs, by name."""
     if (cohort := cohort.strip()) not in cohort_names(store):
-        raise InputError("There is no cohort of that name. Names are case-sensitive; the Studies page lists them.")
+        raise InputError(
+            "There is no cohort of that name. Names are case-sensitive; the Studies page lists them."
+        )
     with store.reading() as session:
         results = {name: session.execute(queries.cohort_results(name, cohort)) for name in RESULT_TABLES}
-        return {f"{name}.csv": csv_bytes(rows_table(rows.all(), list(rows.keys()))) for name, rows in results.items()}
+        return {
+            f"{name}.csv": csv_bytes(rows_table(rows.all(), list(rows.keys())))
+            for name, rows in results.items()
+        }

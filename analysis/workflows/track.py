@@ -6,7 +6,6 @@ from importlib.metadata import version
 import numpy as np
 
 from analysis.devices import choose_device
-from analysis.errors import InputError
 from analysis.geometry.boxes import Box
 from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.cine import Calibration, Cine
@@ -14,32 +13,21 @@ from analysis.motion.instability import CRITERIA, SegmentFinding, judge_segments
 from analysis.motion.segments import measure_segments
 from analysis.progress import Progress, unreported
 from analysis.statistics.tracking_errors import LevelErrors, level_errors
-from analysis.tracking.interface import check_boxes, check_frames, find_tracker
+from analysis.tracking.interface import find_tracker
 from analysis.weights import weights_path, weights_version
+from analysis.workflows.checks import check_request
 from analysis.workflows.csv_tables import csv_bytes, frames_table, trajectory_table
 from analysis.workflows.options import IMPORTED, TrackOptions
 from analysis.workflows.outputs import Outputs, table_of
 
 
-def check_request(shape: Sequence[int], boxes: Sequence[Box], options: TrackOptions, truth: Sequence[Box]) -> None:
-    """Refuse what cannot be analysed, before any work. `shape` is the clip's frames, rows and columns."""
-    if options.pixel_mm is not None:
-        Calibration(options.pixel_mm, "given")
-    if options.criteria not in CRITERIA or options.anterior not in (None, "left", "right"):
-        raise InputError(f"The criteria must be {' or '.join(CRITERIA)}, and the anterior side left or right.")
-    if options.tracker == IMPORTED and boxes:
-        check_frames(boxes, shape[0], name="trajectory")
-    else:
-        find_tracker(options.tracker)
-        check_boxes(boxes, shape[0], shape[1:])
-    if truth:
-        check_frames(truth, shape[0], name="truth")
-        if not {box.level for box in truth} & {box.level for box in boxes}:
-            raise InputError("The truth names none of the marked levels. Check that both tables are of this clip.")
-
-
 def analyse_cine(
-    cine: Cine, boxes: Sequence[Box], options: TrackOptions | None = None, *, truth: Sequence[Box] = (), progress: Progress = unreported
+    cine: Cine,
+    boxes: Sequence[Box],
+    options: TrackOptions | None = None,
+    *,
+    truth: Sequence[Box] = (),
+    progress: Progress = unreported,
 ) -> Outputs:
     options, count = options or TrackOptions(), len(cine.frames)
     check_request((count, *cine.frames.shape_yx), boxes, options, truth)
@@ -48,20 +36,32 @@ def analyse_cine(
         trajectory = Trajectory.from_boxes(boxes, count)
         trajectory.confidence[:] = np.nan
     else:
-        trajectory = find_tracker(options.tracker).load()(cine.frames, boxes, choose_device(options.device), progress)
-    segments, pixel_mm = measure_segments(trajectory, options.anterior), calibration.pixel_mm if calibration else None
-    results = {"segments": table_of(SegmentFinding, judge_segments(segments, pixel_mm, CRITERIA[options.criteria]))}
+        trajectory = find_tracker(options.tracker).load()(
+            cine.frames, boxes, choose_device(options.device), progress
+        )
+    segments, pixel_mm = (
+        measure_segments(trajectory, options.anterior),
+        calibration.pixel_mm if calibration else None,
+    )
+    results = {
+        "segments": table_of(SegmentFinding, judge_segments(segments, pixel_mm, CRITERIA[options.criteria]))
+    }
     if truth:
-        results["errors"] = table_of(LevelErrors, level_errors(trajectory, Trajectory.from_boxes(truth, count)))
+        results["errors"] = table_of(
+            LevelErrors, level_errors(trajectory, Trajectory.from_boxes(truth, count))
+        )
     times_s = np.full(count, np.nan) if cine.times_s is None else cine.times_s
     motion = {
         "angle_deg": np.transpose([segment.angle_deg for segment in segments]),
-        "translation_mm": np.transpose([segment.translation_px for segment in segments]) * (pixel_mm or np.nan),
+        "translation_mm": np.transpose([segment.translation_px for segment in segments])
+        * (pixel_mm or np.nan),
         "translation_pct": np.transpose([segment.translation_pct for segment in segments]),
     }
     files = {
         "trajectory.csv": csv_bytes(trajectory_table(trajectory, times_s)),
-        "motion.csv": csv_bytes(frames_table({"segment": [segment.name for segment in segments]}, times_s, motion)),
+        "motion.csv": csv_bytes(
+            frames_table({"segment": [segment.name for segment in segments]}, times_s, motion)
+        ),
     }
     notes = [*cine.notes, *_losses(trajectory)]
     if calibration is None:
@@ -69,7 +69,9 @@ def analyse_cine(
     if not segments:
         notes.append("No two marked vertebrae are neighbours, so there is no segment to measure.")
     weights = weights_version(options.tracker) if weights_path(options.tracker).exists() else "none"
-    return Outputs(results, files, tuple(notes), f"{version('spinetrace')} {options.tracker} {weights}", calibration)
+    return Outputs(
+        results, files, tuple(notes), f"{version('spinetrace')} {options.tracker} {weights}", calibration
+    )
 
 
 def _losses(trajectory: Trajectory) -> list[str]:

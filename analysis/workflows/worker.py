@@ -10,7 +10,7 @@ from dbos import DBOS, SetWorkflowID
 from filelock import FileLock, Timeout
 
 from analysis.workflows import jobs
-from analysis.workflows.studies import get_run
+from analysis.workflows.studies import PENDING, get_run
 from db.store import Store
 from db.tables import Run
 
@@ -32,9 +32,13 @@ def work(store: Store) -> None:
 
 def finish(store: Store, run_id: int) -> Run:
     """Wait for a run to end, and do the work here if no worker is."""
-    while (run := get_run(store, run_id)).status in jobs.PENDING:
-        with suppress(Timeout), FileLock(store.home / "worker.lock", timeout=POLL_S), _launched(store) as run_next:
-            while get_run(store, run_id).status in jobs.PENDING:
+    while (run := get_run(store, run_id)).status in PENDING:
+        with (
+            suppress(Timeout),
+            FileLock(store.home / "worker.lock", timeout=POLL_S),
+            _launched(store) as run_next,
+        ):
+            while get_run(store, run_id).status in PENDING:
                 if not run_next(run_id):
                     time.sleep(POLL_S)
     return run
@@ -44,7 +48,9 @@ def finish(store: Store, run_id: int) -> Run:
 def _launched(store: Store) -> Iterator[Callable[[int | None], bool]]:
     """Yields a function that runs one job, and says whether there was one."""
     worker = _worker_id(store)
-    url = f"sqlite:///{store.home / 'jobs.db'}" if store.is_sqlite else store.engine.url.render_as_string(False)
+    url = (
+        f"sqlite:///{store.home / 'jobs.db'}" if store.is_sqlite else store.engine.url.render_as_string(False)
+    )
     DBOS(
         config={
             "name": "spinetrace",
@@ -70,7 +76,11 @@ def _launched(store: Store) -> Iterator[Callable[[int | None], bool]]:
         name = f"run-{run.id}-{run.attempt}-{run.created_at.timestamp()}"
         try:
             with SetWorkflowID(name):
-                handle = DBOS.retrieve_workflow(name) if DBOS.get_workflow_status(name) else DBOS.start_workflow(analyse, run.id, run.attempt)
+                handle = (
+                    DBOS.retrieve_workflow(name)
+                    if DBOS.get_workflow_status(name)
+                    else DBOS.start_workflow(analyse, run.id, run.attempt)
+                )
             handle.get_result()
         except Exception:
             log.exception("The workflow of run %d ended without a result.", run.id)

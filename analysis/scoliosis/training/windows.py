@@ -34,7 +34,13 @@ def labelled_windows(scans: Sequence[LabelledScan], view: str, rng: np.random.Ge
     for scan in scans:
         for number in range(ON_SPINE_PICTURES + OFF_SPINE_PICTURES):
             on_spine = number < ON_SPINE_PICTURES
-            aside_mm = 0 if on_spine else np.append(rng.uniform(22, 50) * np.sin(rng.uniform(0, 7) + np.pi * np.array([0, 0.5])), 0)
+            aside_mm = (
+                0
+                if on_spine
+                else np.append(
+                    rng.uniform(22, 50) * np.sin(rng.uniform(0, 7) + np.pi * np.array([0, 0.5])), 0
+                )
+            )
             points = scan.points_mm + aside_mm + rng.normal(0, 1.2, scan.points_mm.shape)
             line = SpineLine.through(points, smoothing_mm=rng.uniform(5, 15), overshoot_mm=10)
             places = line.places_of(scan.points_mm + aside_mm)
@@ -53,7 +59,9 @@ def labelled_windows(scans: Sequence[LabelledScan], view: str, rng: np.random.Ge
     return Windows(np.vstack(pictures), np.concatenate(positives), np.concatenate(negatives))
 
 
-def train_cascades(scans: Sequence[LabelledScan], out: Path, *, kinds: Sequence[str] = ("fused",), seed: int = 0) -> None:
+def train_cascades(
+    scans: Sequence[LabelledScan], out: Path, *, kinds: Sequence[str] = ("fused",), seed: int = 0
+) -> None:
     """Writes `cascade` for the fused features, and `cascade-<kind>` for a single kind."""
     rng = np.random.default_rng(seed)
     windows = {view: labelled_windows(scans, view, rng) for view in VIEWS}

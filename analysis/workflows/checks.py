@@ -1,0 +1,48 @@
+"""Refusing what cannot be analysed, before anything is stored or computed."""
+
+from collections.abc import Sequence
+
+from analysis.errors import InputError
+from analysis.geometry.boxes import Box
+from analysis.imaging.cine import Calibration
+from analysis.imaging.volume import Volume
+from analysis.motion.instability import CRITERIA
+from analysis.scoliosis.suitability import check_scan
+from analysis.tracking.interface import check_boxes, check_frames, find_tracker
+from analysis.workflows.options import DETECTORS, IMPORTED, OUTLINES, CtOptions, TrackOptions
+
+
+def check_options(options: TrackOptions) -> None:
+    if options.pixel_mm is not None:
+        Calibration(options.pixel_mm, "given")
+    if options.criteria not in CRITERIA or options.anterior not in (None, "left", "right"):
+        raise InputError(
+            f"The criteria must be {' or '.join(CRITERIA)}, and the anterior side left or right."
+        )
+    if options.tracker != IMPORTED:
+        find_tracker(options.tracker)
+
+
+def check_request(
+    shape: Sequence[int], boxes: Sequence[Box], options: TrackOptions, truth: Sequence[Box]
+) -> None:
+    """`shape` is the clip's frames, rows and columns."""
+    check_options(options)
+    if options.tracker == IMPORTED and boxes:
+        check_frames(boxes, shape[0], name="trajectory")
+    else:
+        check_boxes(boxes, shape[0], shape[1:])
+    if truth:
+        check_frames(truth, shape[0], name="truth")
+        if not {box.level for box in truth} & {box.level for box in boxes}:
+            raise InputError(
+                "The truth names none of the marked levels. Check that both tables are of this clip."
+            )
+
+
+def check_ct_request(volume: Volume, options: CtOptions) -> None:
+    if options.detector not in DETECTORS or options.outline not in OUTLINES:
+        raise InputError(
+            f"The detector must be one of {', '.join(DETECTORS)}, and the outline {' or '.join(OUTLINES)}."
+        )
+    check_scan(volume)

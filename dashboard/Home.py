@@ -1,0 +1,19 @@
+"""The dashboard's entry point: `streamlit run dashboard/Home.py`."""
+
+import streamlit as st
+
+from analysis.errors import InputError
+from analysis.workflows.companion import ensure_worker
+from analysis.workflows.home import open_store
+from dashboard.navigation import PAGES, page
+from dashboard.text import show_error
+
+st.set_page_config(page_title="Spinetrace", page_icon=":material/radiology:", layout="wide")
+current = st.navigation([page(name) for name in PAGES], position="top")
+st.caption("Spinetrace is for research only. It is not a certified medical device.")
+try:
+    open_store()
+    ensure_worker()
+    current.run()
+except InputError as error:
+    show_error(error)

@@ -1,0 +1,18 @@
+"""One colour for each level, on every overlay and chart."""
+
+from analysis.geometry.levels import LEVELS
+
+# L1 to L4 are the tracking paper's yellow, green, blue and red.
+LUMBAR = {
+    "L1": "#e6c200",
+    "L2": "#22b14c",
+    "L3": "#3d8bff",
+    "L4": "#f03b3b",
+    "L5": "#c65cf0",
+    "L6": "#ff9933",
+    "S1": "#00c2c7",
+}
+CYCLE = [colour for level, colour in LUMBAR.items() if level != "L6"]
+LEVEL_COLOURS = {
+    level: LUMBAR.get(level, CYCLE[(number - 2) % len(CYCLE)]) for number, level in enumerate(LEVELS)
+}
