@@ -1,6 +1,7 @@
 """Vertebral level names, head to foot."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 from analysis.errors import InputError
 
@@ -29,4 +30,4 @@ def adjacent_pairs(levels: Iterable[str]) -> list[tuple[str, str]]:
     """The (upper, lower) pairs that share a disc. T13 and L6 exist only where they are named."""
     named = set(levels)
     column = head_to_foot([*USUAL_LEVELS, *named])
-    return [pair for pair in zip(column, column[1:], strict=False) if named.issuperset(pair)]
+    return [pair for pair in pairwise(column) if named.issuperset(pair)]

@@ -1,6 +1,7 @@
 """Finding the spine in a scan, with no click."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -83,7 +84,7 @@ def _maps(network: ColumnNetwork, hu: torch.Tensor) -> ColumnMaps:
 def _best_path(probability: np.ndarray) -> np.ndarray:
     """The best connected run of slices, as a fractional (x, y, z) voxel in each, head to foot."""
     totals = torch.from_numpy(probability - BREAK_EVEN)
-    for below, level in zip(totals, totals[1:], strict=False):
+    for below, level in pairwise(totals):
         reachable = [
             functional.max_pool2d(below[None], 2 * step + 1, 1, step)[0] - cost
             for step, cost in enumerate(SIDESTEP_COSTS)

@@ -1,8 +1,8 @@
 """The siamese network's pass through the clip, with all the vertebrae of a frame in one batch."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch.nn import functional
 from analysis.geometry.boxes import Box
 from analysis.geometry.poses import compose, relative
 from analysis.geometry.trajectory import Trajectory, first_boxes
-from analysis.progress import Progress
+from analysis.progress import Progress, part_of
 from analysis.tracking.detail import Detail, DetailFilter, body_size_px
 from analysis.tracking.siamese_network import PATCH_PX_PER_BODY, PATCH_YX, REACH, STRIDE, SiameseNetwork
 
@@ -24,9 +24,13 @@ REFOUND_SHARE_OF_USUAL = 0.85
 MAX_STRAY = np.array([0.7, 0.35])
 MAX_BEND_DEG = 35
 # A longer step than this, in cells and radians, is looked at again from where it landed.
-LONG_STEP = np.array([3, 3, 0.05])
-RENEW_TEMPLATE_EVERY = 6
-WIDE_OFFSETS = 1.2 * np.array([(x, y, 0) for x, y in product(range(-3, 4), range(-1, 2))])
+LONG_STEP = np.array([3.5, 3.5, 0.07])
+SURPRISE = np.array([2, 2, 0.06])
+MAX_STRIDE = 4
+# The marked frame counts as this many in the template, which holds it against drift.
+MARK_WEIGHT = 4
+RENEW_TEMPLATE_EVERY = 4
+WIDE_OFFSETS = 1.2 * np.array([(x, y, 0) for x, y in itertools.product(range(-3, 4), range(-1, 2))])
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class Search:
         self.body_px = np.array([body_size_px([box]) for box in self.shapes])
         self.cell = np.outer(self.body_px * STRIDE / PATCH_PX_PER_BODY, [1, 1, 0]) + np.degrees([0, 0, 1])
         first = np.stack([box.pose for box in self.shapes])
-        self.sums = np.stack(
+        self.sums = MARK_WEIGHT * np.stack(
             [
                 self._patches(detail.window(box.frame, first), first)[level]
                 for level, box in enumerate(self.shapes)
@@ -61,22 +65,61 @@ class Search:
 
     @torch.inference_mode()
     def run(self, progress: Progress) -> Sightings:
-        starts, count = np.array([box.frame for box in self.shapes]), len(self.marks)
-        sweeps = (range(starts.min(), count), range(starts.max(), -1, -1))
-        for number, order in enumerate(sweeps):
-            poses, velocity = np.stack([box.pose for box in self.shapes]), np.zeros((len(starts), 3))
-            self.links = self.marked_links.copy()
-            for done, index in enumerate(order):
-                if done % RENEW_TEMPLATE_EVERY == 0 or done < 4:
-                    self.target = self.network.target(self._embed(self.sums))
-                    progress((number * len(sweeps[0]) + done) / sum(map(len, sweeps)))
-                sought = ((index - starts) * order.step > 0) & ~self.held[index]
-                before = self.held[index - order.step] if done else np.zeros(len(starts), bool)
-                poses = np.where(self.held[index, :, None], self.poses[index], poses + velocity)
-                moved = self._visit(index, poses, sought) - (poses - velocity)
-                poses = poses - velocity + moved
-                velocity = self._velocity(velocity, moved, before & self.held[index] & sought)
+        starts, count = [box.frame for box in self.shapes], len(self.marks)
+        sweeps = (range(min(starts), count), range(max(starts), -1, -1))
+        share = len(sweeps[0]) / sum(map(len, sweeps))
+        self._sweep(sweeps[0], part_of(progress, 0, share))
+        self._sweep(sweeps[1], part_of(progress, share, 1))
         return Sightings(self.poses, self.held, self.match)
+
+    def _sweep(self, order: range, progress: Progress) -> None:
+        """While the movement is slow and steady, frames are skipped and filled in between."""
+        starts, marked = (
+            np.array([box.frame for box in self.shapes]),
+            np.isfinite(self.marks[order, :, 0]).any(axis=1),
+        )
+        poses, velocity = np.stack([box.pose for box in self.shapes]), np.zeros((len(starts), 3))
+        self.links, before = self.marked_links.copy(), np.zeros(len(starts), bool)
+        done, stride = -1, 1
+        for visit in itertools.count():
+            stride = min(
+                stride, len(order) - 1 - done, 1 + np.append(marked[done + 1 : done + stride], True).argmax()
+            )
+            if stride == 0:
+                return
+            done += stride
+            if visit % RENEW_TEMPLATE_EVERY == 0 or visit < RENEW_TEMPLATE_EVERY:
+                self.target = self.network.target(self._embed(self.sums))
+                progress(done / len(order))
+            index = order[done]
+            active = (index - starts) * order.step > 0
+            sought = active & ~self.held[index]
+            guess = np.where(self.held[index, :, None], self.poses[index], poses + stride * velocity)
+            reached = self._visit(index, guess, sought)
+            steady = before & self.held[index] & sought
+            calm = (before == self.held[index])[active].all() and (
+                np.abs(reached - guess) < SURPRISE * self.cell
+            )[steady].all()
+            for back in range(1, stride):
+                self._fill(
+                    order[done - back],
+                    reached + (poses - reached) * back / stride,
+                    index if calm else None,
+                    active,
+                )
+            velocity = self._velocity(velocity, (reached - poses) / stride, steady)
+            pace = (np.abs(velocity) / (LONG_STEP * self.cell)).max()
+            stride = int(np.clip(1 / (pace + 1e-6), 1, MAX_STRIDE)) if calm and steady.any() else 1
+            poses, before = reached, self.held[index].copy()
+
+    def _fill(self, index: int, between: np.ndarray, like: int | None, active: np.ndarray) -> None:
+        """A skipped frame takes the poses `between`, or, with no frame to be `like`, is searched from them."""
+        sought = active & ~self.held[index]
+        if like is None:
+            self._visit(index, np.where(self.held[index, :, None], self.poses[index], between), sought)
+        else:
+            self.poses[index, sought], self.match[index, sought] = between[sought], self.match[like, sought]
+            self.held[index, sought] = self.held[like, sought]
 
     def _visit(self, index: int, guess: np.ndarray, sought: np.ndarray) -> np.ndarray:
         """Record the frame's sightings, and return every level's best pose."""
@@ -153,7 +196,7 @@ class Search:
     def _velocity(velocity: np.ndarray, moved: np.ndarray, steady: np.ndarray) -> np.ndarray:
         if not steady.any():
             return 0.5 * velocity
-        return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * [0.9, 0.9, 0.6]
+        return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * [0.95, 0.95, 0.8]
 
     def _rims(self, poses: np.ndarray) -> np.ndarray:
         return poses[:, None, :2] + self.body_px[:, None, None] * 0.6 * np.array(

@@ -1,0 +1,90 @@
+"""Detection, naming, centres and outlines on patients left out of training. Run `benchmarks.ct_folds` first."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.scoliosis.label_map import LABELS, label_map
+from analysis.scoliosis.pipeline import measure_spine
+from benchmarks.ct_folds import held_out_scans
+from benchmarks.report import mean_by_patient, show
+
+SETTINGS = (("both", "network"), ("network", "network"), ("cascade", "network"), ("cascade", "drlse"))
+MATCH_MM = 8
+
+
+def compare(scan, models, detector, outline):
+    """A row for each whole body from C3 to L5, and the count of whole bodies reported where there is none."""
+    try:
+        spine = measure_spine(scan.volume, models, detector=detector, outline=outline)
+    except InputError:
+        spine = None
+    centres = spine.bodies.centres_mm if spine else np.full((1, 3), np.inf)
+    distances = np.linalg.norm(scan.points_mm[:, None] - centres, axis=-1)
+    labels = label_map(scan.bodies, spine.bodies, spine.levels) if spine and scan.bodies else None
+    rows = []
+    for index, body in scan.centres.query("whole and level not in ('C2', 'S1', 'S2')").iterrows():
+        nearest = distances[index].argmin()
+        anchored = scan.centres["level"].isin(["C2", "S1"]).any()
+        row = {
+            "scan": scan.name,
+            "patient": scan.patient,
+            "level": body.level,
+            "published": body.published,
+            "anchored": anchored,
+        }
+        row["found"] = distances[index, nearest] < MATCH_MM
+        if row["found"]:
+            row["named"], row["certain"] = (
+                spine.levels[nearest] == body.level,
+                spine.vertebrae[nearest].level_certain,
+            )
+        if row["found"] and body.published:
+            row["centre_mm"] = distances[index, nearest]
+            row["sagittal_mm"] = np.linalg.norm((centres[nearest] - scan.points_mm[index])[1:])
+            if labels is not None:
+                ours, true = labels == LABELS[spine.levels[nearest]], scan.bodies.hu == LABELS[body.level]
+                row["dice"] = 2 * (ours & true).sum() / (ours.sum() + true.sum())
+        rows.append(row)
+    return rows, int((spine.bodies.whole & (distances.min(axis=0) >= MATCH_MM)).sum()) if spine else 0
+
+
+def summary(rows, false_bodies):
+    rows = pd.DataFrame(rows).reindex(
+        columns=[*rows[0], "named", "certain", "centre_mm", "sagittal_mm", "dice"][::-1]
+    )
+    rows = rows.loc[:, ~rows.columns.duplicated()]
+    published, ours = rows[rows["published"]], rows[~rows["published"]]
+    return {
+        "found %, published labels": mean_by_patient(published, "found", 1, 100),
+        "found %, model-labelled": mean_by_patient(ours, "found", 1, 100),
+        "false bodies": f"{false_bodies} in {rows['scan'].nunique()} scans",
+        "centre error mm": mean_by_patient(published, "centre_mm"),
+        "in the sagittal plane mm": mean_by_patient(published, "sagittal_mm"),
+        "Dice": mean_by_patient(published, "dice", 3),
+        "named %, anchor, published": mean_by_patient(published[published["anchored"]], "named", 1, 100),
+        "named %, anchor, model-labelled": mean_by_patient(ours[ours["anchored"]], "named", 1, 100),
+        "named %, no anchor": mean_by_patient(rows[~rows["anchored"]], "named", 1, 100),
+        "named %, called certain": mean_by_patient(rows[rows["certain"].eq(True)], "named", 1, 100),
+    }
+
+
+def main():
+    scans = list(held_out_scans())
+    for detector, outline in SETTINGS:
+        results = [compare(scan, models, detector, outline) for scan, models, _ in scans]
+        rows = [row for some, _ in results for row in some]
+        show(
+            f"Detector {detector}, outline {outline}",
+            pd.Series(summary(rows, sum(count for _, count in results))).to_frame(""),
+        )
+        print("Missed:", [f"{row['scan']} {row['level']}" for row in rows if not row["found"]])
+        print(
+            "False bodies in:",
+            [scan.name for (scan, *_), (_, count) in zip(scans, results, strict=True) if count],
+        )
+        print("Misnamed in:", sorted({row["scan"] for row in rows if row.get("named") is False}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""Cobb angles of real scans that were straightened and then bent by known angles, on held-out patients."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.scoliosis.pipeline import measure_spine
+from analysis.simulation.bends import bend_scan
+from benchmarks.ct_folds import held_out_scans
+from benchmarks.report import mean_by_patient, show
+
+MIN_BODIES, MIN_BODIES_FOR_TWO_CURVES = 7, 11
+
+
+def cases(scan, rng):
+    """Each case's scan, and its curves as (upper body, lower body, leftwards angle). The first is straight."""
+    centres = scan.centres.query("whole and level not in ('C2', 'S1', 'S2')")
+    points, count = scan.points_mm[centres.index], len(centres)
+    if count < MIN_BODIES:
+        return
+    yield bend_scan(scan.volume, points, {0: 0.0}), []
+    for double in (False, count >= MIN_BODIES_FOR_TWO_CURVES):
+        span = min((count - 3) // (1 + double), 6)
+        ends = count - 2 - rng.integers(count - 2 - span * (1 + double)) - span * np.arange(2 + double)[::-1]
+        angles = rng.choice([-1, 1]) * rng.uniform(15, min(70, 12 * span), 1 + double) * [1, -1][: 1 + double]
+        tilts = np.append(0, np.cumsum(angles))
+        tilts -= (tilts.max() + tilts.min()) / 2
+        levels = centres["level"].to_numpy()[ends]
+        yield (
+            bend_scan(scan.volume, points, dict(zip(ends, tilts, strict=True))),
+            list(zip(levels, levels[1:], angles, strict=False)),
+        )
+
+
+def measured(volume, models):
+    try:
+        return [angle for angle in measure_spine(volume, models).angles if angle.plane == "coronal"]
+    except InputError:
+        return []
+
+
+def curve_rows(angles, curves):
+    """Each imposed curve against the largest reported one that is convex to the same side."""
+    for upper, lower, leftwards in curves:
+        same_side = [
+            one
+            for one in angles
+            if one.method == "cobb" and one.side == ("left" if leftwards > 0 else "right")
+        ]
+        row = {
+            "levels": f"{upper}-{lower}",
+            "true": abs(leftwards),
+            "found": bool(same_side),
+            "curves": len(curves),
+        }
+        if same_side:
+            best = max(same_side, key=lambda one: one.angle_deg)
+            error = best.angle_deg - abs(leftwards)
+            row |= {"signed": error, "error": abs(error), "covered": abs(error) <= 2 * best.uncertainty_deg}
+        yield row
+
+
+def main():
+    rows, straight, rng = [], [], np.random.default_rng(0)
+    for scan, models, _ in held_out_scans():
+        about = {"scan": scan.name, "patient": scan.patient, "slice_mm": scan.volume.head_to_foot_spacing_mm}
+        for volume, curves in cases(scan, rng):
+            angles = measured(volume, models)
+            rows += [about | row for row in curve_rows(angles, curves)]
+            if not curves:
+                largest = max((one.angle_deg for one in angles), default=np.nan)
+                straight.append(
+                    about
+                    | {"largest": largest, "scoliotic": any(one.finding == "abnormal" for one in angles)}
+                )
+    rows = pd.DataFrame(rows)
+    show("Each imposed curve", rows.drop(columns="patient"), 1)
+    show("Straightened scans", pd.DataFrame(straight).drop(columns="patient"), 1)
+    figures = {
+        "found with the right side %": mean_by_patient(rows, "found", 1, 100),
+        "mean absolute error °": mean_by_patient(rows, "error"),
+        "  slices to 3 mm": mean_by_patient(rows[rows["slice_mm"] < 3.1], "error"),
+        "  single curves": mean_by_patient(rows[rows["curves"] == 1], "error"),
+        "  double curves": mean_by_patient(rows[rows["curves"] == 2], "error"),
+        "mean signed error °": mean_by_patient(rows, "signed"),
+        "within two standard errors %": mean_by_patient(rows, "covered", 1, 100),
+    }
+    show("Cobb", pd.Series(figures).to_frame(""))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from analysis.geometry.boxes import Box
+from analysis.geometry.poses import compose
+from analysis.geometry.trajectory import Trajectory
+from analysis.motion.instability import CRITERIA, judge_segments
+from analysis.motion.segments import measure_segments
+
+WAVE = np.sin(np.linspace(0, 2 * np.pi, 81)) / 2
+
+
+def pair(turn_deg=0.0, slide_px=0.0, levels=("L4", "L5")):
+    """Two 80 px bodies. The upper one turns about the middle of their disc, and slides, by these ranges."""
+    lower = np.tile([200.0, 300.0, 0.0], (len(WAVE), 1))
+    disc = compose(lower, np.column_stack([slide_px * WAVE, np.full(len(WAVE), -35), turn_deg * WAVE]))
+    upper = compose(disc, np.array([0, -35.0, 0]))
+    shapes = tuple(
+        Box(0, level, *pose[0, :2], 80, 50, 0) for level, pose in zip(levels, (upper, lower), strict=True)
+    )
+    return Trajectory(shapes, np.stack([upper, lower], axis=1), np.ones((len(WAVE), 2)))
+
+
+def judged(trajectory, pixel_mm=0.5, criteria="white-panjabi"):
+    return judge_segments(measure_segments(trajectory), pixel_mm, CRITERIA[criteria])[0]
+
+
+def test_a_plain_turn_is_no_slide():
+    finding = judged(pair(turn_deg=12))
+    assert (finding.rotation_range_deg, finding.translation_range_mm) == pytest.approx((12, 0))
+    assert finding.finding == "within"
+
+
+def test_a_slide_is_given_in_millimetres_and_as_a_share_of_the_depth():
+    finding = judged(pair(slide_px=10))
+    assert (finding.translation_range_mm, finding.translation_range_pct) == pytest.approx((5, 12.5))
+    assert (finding.finding, finding.reason) == (
+        "exceeds",
+        "Translation of 5.0 mm is 0.5 mm over the limit of 4.5 mm.",
+    )
+
+
+def test_without_a_scale_only_percentages_and_degrees_judge():
+    finding = judged(pair(turn_deg=8, slide_px=10), pixel_mm=None)
+    assert (finding.translation_range_mm, finding.finding) == (None, "within")
+
+
+@pytest.mark.parametrize(
+    ("levels", "criteria", "expected"),
+    [
+        (("L3", "L4"), "white-panjabi", "exceeds"),
+        (("L4", "L5"), "white-panjabi", "within"),
+        (("L4", "L5"), "surgical", "exceeds"),
+        (("C4", "C5"), "white-panjabi", "not_assessable"),
+    ],
+)
+def test_the_limit_depends_on_the_level_and_the_criteria(levels, criteria, expected):
+    assert judged(pair(turn_deg=18, levels=levels), criteria=criteria).finding == expected
+
+
+def test_a_patient_who_barely_moved_is_not_called_stable():
+    assert judged(pair(turn_deg=3)).finding == "not_assessable"
+
+
+@pytest.mark.parametrize(
+    ("lost", "turn_deg", "expected"),
+    [
+        (slice(12, 29), 12, "not_assessable"),
+        (slice(12, 29), 26, "exceeds"),
+        (slice(38, 43), 12, "within"),
+        (slice(45, None), 12, "not_assessable"),
+    ],
+)
+def test_a_gap_matters_where_it_may_hide_the_end_of_the_movement(lost, turn_deg, expected):
+    trajectory = pair(turn_deg=turn_deg)
+    trajectory.poses[lost, 0] = np.nan
+    assert judged(trajectory).finding == expected
+
+
+def test_mirroring_the_picture_and_the_facing_leaves_the_signs():
+    facing_right = pair(turn_deg=10, slide_px=6)
+    facing_left = replace(facing_right, poses=facing_right.poses * [-1, 1, -1])
+    (right,), (left,) = measure_segments(facing_right, "right"), measure_segments(facing_left, "left")
+    assert left.angle_deg == pytest.approx(right.angle_deg)
+    assert left.translation_px == pytest.approx(right.translation_px)
+    assert right.angle_deg[20] == pytest.approx(5)

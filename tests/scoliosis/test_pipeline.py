@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from analysis.errors import InputError
+from analysis.imaging.study import read_volume
+from analysis.imaging.volume import Volume
+from analysis.scoliosis.label_map import LABELS, label_map
+from analysis.scoliosis.pipeline import Models, measure_spine
+from analysis.simulation.phantom import make_phantom
+
+
+@pytest.fixture(scope="module")
+def models(cpu):
+    return Models.load(cpu)
+
+
+@pytest.fixture(scope="module")
+def spine(curved_phantom, models):
+    return measure_spine(curved_phantom.volume, models)
+
+
+def main_curve(spine):
+    return max(
+        (one for one in spine.angles if (one.plane, one.method) == ("coronal", "cobb")),
+        key=lambda one: one.angle_deg,
+    )
+
+
+def test_it_finds_names_and_measures_a_known_spine(curved_phantom, spine):
+    assert spine.levels == list(curved_phantom.levels)
+    assert spine.vertebrae[0].level_certain
+    assert np.linalg.norm(spine.bodies.centres_mm - curved_phantom.centres_mm, axis=1)[:-1].max() < 2
+    curve = main_curve(spine)
+    assert (curve.upper_level, curve.lower_level, curve.apex_level) == ("T8", "L2", "T11")
+    assert (curve.side, curve.region, curve.finding, curve.at_least) == (
+        "left",
+        "thoracic",
+        "abnormal",
+        False,
+    )
+    assert curve.angle_deg == pytest.approx(30, abs=2)
+    assert not any(vertebra.genant_grade for vertebra in spine.vertebrae)
+
+
+def test_the_label_map_lies_on_the_scans_grid(curved_phantom, spine):
+    volume = curved_phantom.volume
+    x, y, z = np.rint(volume.to_voxels(curved_phantom.centres_mm)).astype(int).T
+    assert label_map(volume, spine.bodies, spine.levels)[z, y, x].tolist() == [
+        LABELS[level] for level in spine.levels
+    ]
+
+
+def test_the_papers_stages_work_alone(curved_phantom, models):
+    spine = measure_spine(curved_phantom.volume, models, detector="cascade", outline="drlse")
+    assert spine.levels == list(curved_phantom.levels)
+    assert np.linalg.norm(spine.bodies.centres_mm - curved_phantom.centres_mm, axis=1)[:-1].mean() < 2
+    assert main_curve(spine).angle_deg == pytest.approx(30, abs=3)
+
+
+def test_mirroring_the_patient_swaps_the_side_alone(curved_phantom, models, spine):
+    volume = curved_phantom.volume
+    curve = main_curve(measure_spine(Volume(volume.hu, np.diag([-1, 1, 1, 1]) @ volume.affine), models))
+    assert (curve.side, curve.angle_deg) == ("right", pytest.approx(main_curve(spine).angle_deg, abs=0.3))
+
+
+def test_the_order_of_the_axes_changes_nothing(curved_phantom, models, spine):
+    volume = curved_phantom.volume
+    affine = volume.affine[:, [2, 0, 1, 3]]
+    affine[:, 3] += affine[:, 0] * (len(volume.hu) - 1)
+    affine[:, 0] *= -1
+    reordered = measure_spine(Volume(volume.hu[::-1].transpose(1, 2, 0).copy(), affine), models)
+    assert reordered.bodies.centres_mm == pytest.approx(spine.bodies.centres_mm, abs=0.1)
+    assert main_curve(reordered).angle_deg == pytest.approx(main_curve(spine).angle_deg, abs=0.2)
+
+
+def test_a_straight_patient_lying_askew_has_no_scoliosis(models):
+    volume, askew = make_phantom(top="T7", spacing_mm=2.0, seed=12).volume, np.eye(4)
+    askew[:3, :3] = Rotation.from_euler("zy", [18, 12], degrees=True).as_matrix()
+    coronal = [
+        one
+        for one in measure_spine(Volume(volume.hu, askew @ volume.affine), models).angles
+        if one.plane == "coronal"
+    ]
+    assert {one.finding for one in coronal} == {"normal"}
+    assert max(one.angle_deg for one in coronal) < 4
+
+
+def test_a_curve_cut_off_by_the_scan_is_at_least_its_angle(curved_phantom, models):
+    volume = curved_phantom.volume
+    first = int(volume.to_voxels(curved_phantom.centres_mm[curved_phantom.levels.index("L1")])[2])
+    affine = volume.affine.copy()
+    affine[2, 3] += first * affine[2, 2]
+    spine = measure_spine(Volume(volume.hu[first:], affine), models)
+    assert main_curve(spine).at_least
+    assert (spine.vertebrae[-1].whole, spine.vertebrae[-1].level_certain) == (False, False)
+
+
+def test_scans_with_no_usable_spine_get_a_message(curved_phantom, models):
+    hu, affine = curved_phantom.volume.hu, curved_phantom.volume.affine
+    refused = [
+        (Volume(hu[::4], affine @ np.diag([1, 1, 4, 1])), "too thick"),
+        (Volume(hu + 1024, affine), "not in Hounsfield"),
+        (Volume(hu.clip(max=60), affine), "no bone"),
+        (Volume(hu[:, :, :45], affine), "No usable spine"),
+    ]
+    for volume, cause in refused:
+        with pytest.raises(InputError, match=cause):
+            measure_spine(volume, models)
+
+
+def test_a_real_head_has_no_spine(shared_data, models):
+    with pytest.raises(InputError):
+        measure_spine(read_volume(shared_data / "dicom" / "ct-head-tilted"), models)

@@ -1,0 +1,124 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from analysis.devices import choose_device
+from analysis.imaging.frames import Frames
+from analysis.motion.segments import measure_segments
+from analysis.progress import unreported
+from analysis.tracking import siamese
+
+
+def tracked(frames, boxes, device="cpu"):
+    return siamese.track(Frames(frames), boxes, choose_device(device), unreported)
+
+
+def ranges(trajectory):
+    return np.array(
+        [np.nanmax(one.angle_deg) - np.nanmin(one.angle_deg) for one in measure_segments(trajectory)]
+    )
+
+
+def assert_near(poses, truth, px=1.0, deg=0.8):
+    errors = np.sqrt(np.nanmean((poses - truth) ** 2, axis=0))
+    assert (errors < [px, px, deg]).all(), errors
+
+
+@pytest.fixture(scope="module")
+def plain(clip):
+    return tracked(clip.cine.frames, clip.truth.boxes_on(0))
+
+
+def test_it_recovers_the_simulated_poses_and_the_whole_slip(clip, plain):
+    assert plain.found.all()
+    assert_near(plain.poses, clip.truth.poses, 0.5, 0.5)
+    ours, true = (np.ptp(measure_segments(one)[3].translation_px) * 0.7 for one in (plain, clip.truth))
+    assert ours == pytest.approx(true, abs=0.4)
+    assert ranges(plain) == pytest.approx(ranges(clip.truth), abs=0.7)
+
+
+def test_polarity_does_not_matter(clip, plain):
+    negative = tracked((255 - frame for frame in clip.cine.frames), clip.truth.boxes_on(0))
+    assert negative.poses == pytest.approx(plain.poses, abs=0.02)
+
+
+def test_facing_does_not_matter(clip, plain):
+    last = clip.cine.frames.shape_yx[1] - 1
+    boxes = [replace(box, x_px=last - box.x_px, angle_deg=-box.angle_deg) for box in clip.truth.boxes_on(0)]
+    mirrored = tracked((frame[:, ::-1] for frame in clip.cine.frames), boxes[::-1])
+    assert mirrored.poses * [-1, 1, -1] + [last, 0, 0] == pytest.approx(plain.poses, abs=0.1)
+
+
+def test_levels_may_be_marked_on_different_frames(clip):
+    boxes = clip.truth.boxes_on(30)[:2] + clip.truth.boxes_on(12)[2:4] + clip.truth.boxes_on(47)[4:]
+    trajectory = tracked(clip.cine.frames, boxes)
+    assert trajectory.found.all()
+    assert_near(trajectory.poses, clip.truth.poses)
+
+
+def test_careless_boxes_hardly_change_the_ranges(clip, plain):
+    rng = np.random.default_rng(0)
+    boxes = [
+        replace(
+            box,
+            x_px=box.x_px + x,
+            y_px=box.y_px + y,
+            angle_deg=box.angle_deg + 1.5 * turn,
+            width_px=box.width_px * 1.15,
+        )
+        for box, (x, y, turn) in zip(clip.truth.boxes_on(0), rng.choice([-2, 2], (6, 3)), strict=True)
+    ]
+    assert ranges(tracked(clip.cine.frames, boxes)) == pytest.approx(ranges(plain), abs=0.3)
+
+
+def test_a_hidden_vertebra_has_no_pose_and_is_found_again(clip):
+    frames = list(clip.cine.frames)
+    for index in range(14, 24):
+        cv2.circle(frames[index], clip.truth.poses[index, 2, :2].astype(int).tolist(), 30, 90, -1)
+    trajectory = tracked(frames, clip.truth.boxes_on(0))
+    assert not trajectory.found[14:24, 2].any()
+    assert trajectory.found[26:].all()
+    assert_near(trajectory.poses, clip.truth.poses)
+
+
+def test_a_vertebra_that_leaves_the_view_has_no_pose(clip):
+    edge = int(clip.truth.poses[0, 0, 0] - 34)
+    boxes = [replace(box, x_px=box.x_px - edge) for box in clip.truth.boxes_on(0)]
+    trajectory = tracked((frame[:, edge:] for frame in clip.cine.frames), boxes)
+    truth, whole = clip.truth.poses - [edge, 0, 0], (clip.truth.corners_px()[..., 0] > edge + 4).all(axis=2)
+    assert (truth[..., 0] < 0).any()
+    assert not trajectory.found[truth[..., 0] < 0].any()
+    assert trajectory.found[whole].mean() > 0.97
+    assert_near(trajectory.poses, truth)
+
+
+def test_after_a_blackout_no_level_takes_its_neighbours_place(clip):
+    rng = np.random.default_rng(0)
+    frames = [
+        rng.integers(90, 110, frame.shape, np.uint8) if 15 <= n < 27 else frame
+        for n, frame in enumerate(clip.cine.frames)
+    ]
+    trajectory = tracked(frames, clip.truth.boxes_on(0))
+    assert not trajectory.found[15:27].any()
+    assert trajectory.found[30:].all()
+    assert_near(trajectory.poses, clip.truth.poses)
+
+
+def test_one_vertebra_in_two_frames_is_enough(clip):
+    trajectory = tracked(list(clip.cine.frames)[:2], clip.truth.boxes_on(0)[2:3])
+    assert_near(trajectory.poses, clip.truth.poses[:2, 2:3])
+
+
+def test_a_box_on_nothing_gives_no_track(clip):
+    noise = np.random.default_rng(0).integers(80, 120, (24, 420, 380), np.uint8)
+    assert not tracked(noise, clip.truth.boxes_on(0)).found[1:].any()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_the_gpu_gives_the_processors_answer(clip, plain):
+    assert tracked(clip.cine.frames, clip.truth.boxes_on(0), "cuda").poses == pytest.approx(
+        plain.poses, abs=0.05
+    )
