@@ -95,7 +95,7 @@ def _best_path(probability: np.ndarray) -> np.ndarray:
     costs = np.array(SIDESTEP_COSTS)[np.maximum(steps, steps[:, None])]
     padded = np.pad(totals.numpy(), ((0, 0), (reach, reach), (reach, reach)), constant_values=-1)
     weights = np.pad(probability**2, ((0, 0), (reach, reach), (reach, reach)))
-    top, y, x = (int(index) for index in np.unravel_index(totals.argmax(), totals.shape))
+    top, y, x = (int(index) for index in np.unravel_index(int(totals.argmax()), totals.shape))
     path = []
     for z in range(top, -1, -1):
         window = np.s_[y : y + len(steps), x : x + len(steps)]

@@ -88,7 +88,8 @@ class Aligner:
             part.sum(2).transpose(0, 1).numpy().astype(float) for part in (shares, shares[..., :3].square())
         )
         steps[..., :3] = (steps[..., :3] / gains.clip(min=0.5)[..., None]).clip(-self.limit, self.limit)
-        return steps, variances / gains.clip(min=0.05)[..., None] ** 2
+        # A pose that is still on the move has not settled.
+        return steps, variances / gains.clip(min=0.05)[..., None] ** 2 + steps[..., :3] ** 2 / 2
 
 
 def _blurred(images: np.ndarray, sigma: float) -> np.ndarray:

@@ -47,7 +47,7 @@ class DetailFilter:
 
     def __init__(self, frames: Frames, body_px: float) -> None:
         self.frames, self.body_px = frames, body_px
-        self.bin_px = max(1, round(body_px / BINS_PER_BODY))
+        self.bin_px = max(1, int(body_px / BINS_PER_BODY + 0.35))
         self._bins_xy, spare = np.divmod(frames.shape_yx[::-1], self.bin_px)
         self._first_px = spare // 2
         self.field = self._field()

@@ -19,9 +19,10 @@ from analysis.tracking.smoothing import smooth_poses
 from analysis.weights import load_network
 
 # The confidence is one half where the expected error is this: in body sizes for x and y, and in degrees.
-HALF_CONFIDENCE_ERROR = np.array([0.017, 0.017, 1.0])
+HALF_CONFIDENCE_ERROR = np.array([0.012, 0.012, 0.6])
 MIN_CONFIDENCE = 0.3
-MIN_PRESENCE = 0.35
+# How strongly a layer must show: where the search held its vertebra, and where it only guessed.
+MIN_GAIN, MIN_GAIN_OF_A_GUESS = 0.35, 0.7
 MIN_CORNERS_IN_VIEW = 3
 
 
@@ -44,7 +45,7 @@ def track(
         fit = refine(detail, poses, held, part_of(progress, 0.45, 1))
         tolerance = HALF_CONFIDENCE_ERROR * [detail.body_px, detail.body_px, 1]
         confidence = 1 / (1 + (fit.variances / tolerance**2).max(axis=2))
-        held = held & (fit.gains > MIN_PRESENCE) & (confidence > MIN_CONFIDENCE)
+        held = (fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)) & (confidence > MIN_CONFIDENCE)
         variances = np.where(held[..., None], fit.variances, np.inf)
         poses = smooth_poses(fit.poses, variances)
     poses = np.stack(

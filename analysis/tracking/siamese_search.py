@@ -18,11 +18,12 @@ from analysis.tracking.siamese_network import PATCH_PX_PER_BODY, PATCH_YX, REACH
 NEIGHBOUR_VOTE = 0.3
 FAR_PEAK_COST = 0.15
 # A match must reach the first, and the second as a share of the vertebra's usual match.
-MIN_MATCH, MIN_SHARE_OF_USUAL = 0.3, 0.6
-REFOUND_SHARE_OF_USUAL = 0.85
+MIN_MATCH, MIN_SHARE_OF_USUAL = 0.25, 0.6
+REFOUND_SHARE_OF_USUAL = 0.8
 # How far a body may stray from its marked place on its neighbour, in body sizes: along the disc, and across it.
 MAX_STRAY = np.array([0.7, 0.35])
 MAX_BEND_DEG = 35
+RETURN_TURNS_DEG = (0, -10, 10)
 # A longer step than this, in cells and radians, is looked at again from where it landed.
 LONG_STEP = np.array([3.5, 3.5, 0.07])
 SURPRISE = np.array([2, 2, 0.06])
@@ -135,6 +136,10 @@ class Search:
                     (poses, match), found, window = wide, refound, self.detail.window(index, wide[0])
             held |= found
             poses = self._carried(np.where(found[:, None], poses, guess), held, sought)
+            while (returned := self._returned(window, poses, held, sought)) is not None:
+                level, poses[level], match[level] = returned
+                held[level] = True
+                poses = self._carried(poses, held, sought)
             self.poses[index, sought], self.match[index, sought] = poses[sought], match[sought]
             self.usual += found * np.where(match > self.usual, 0.3, 0.03) * (match - self.usual)
             clear = found & (match > 0.85 * self.usual) & self.detail.in_view(self._rims(poses)).all(axis=1)
@@ -168,6 +173,20 @@ class Search:
         tries = [self._locate(window, start, again=False) for start in starts]
         return self._locate(window, max(tries, key=lambda one: one[1].sum())[0])
 
+    def _returned(
+        self, window: Detail, poses: np.ndarray, held: np.ndarray, sought: np.ndarray
+    ) -> tuple[int, np.ndarray, float] | None:
+        """A lost level beside a held one, sought at other bends than the one that it was last seen at."""
+        beside = np.convolve(held, [1, 0, 1])[1:-1] > 0
+        missing = sought & ~held & beside & self.detail.in_view(self._rims(poses)).all(axis=1)
+        for turn_deg in RETURN_TURNS_DEG if missing.any() else ():
+            tried, match = self._locate(window, poses + np.outer(missing, [0, 0, turn_deg]))
+            tried = np.where(missing[:, None], tried, poses)
+            sure = missing & (match > REFOUND_SHARE_OF_USUAL * self.usual)
+            for level in np.flatnonzero(sure & self._accepted(tried, np.where(held, 2, match * sure))):
+                return int(level), tried[level], match[level]
+        return None
+
     def _accepted(self, poses: np.ndarray, match: np.ndarray) -> np.ndarray:
         share = match / self.usual
         found = (match > MIN_MATCH) & (share > MIN_SHARE_OF_USUAL) & self.detail.in_view(poses[:, :2])
@@ -185,9 +204,9 @@ class Search:
         placed, linked = held.copy(), np.isfinite(self.links[:, 0])
         for _ in range((sought & ~held).sum()):
             for upper in np.flatnonzero(linked & (placed[:-1] != placed[1:])):
-                if placed[upper]:
+                if not placed[upper + 1]:
                     poses[upper + 1] = compose(poses[upper], self.links[upper])
-                else:
+                elif not placed[upper]:
                     poses[upper] = compose(poses[upper + 1], relative(self.links[upper], np.zeros(3)))
                 placed[upper : upper + 2] = True
         return poses

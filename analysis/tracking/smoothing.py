@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded, solveh_banded
 
-ORDER = 1
 STIFFNESSES = 10.0 ** np.arange(-2, 5.1, 0.5)
 MIN_FRAMES = 20
 STEADY_SHARE = 0.97
@@ -30,6 +29,8 @@ def smooth_poses(poses: np.ndarray, variances: np.ndarray) -> np.ndarray:
         if steady.shape[1] >= MIN_LEVELS_FOR_BEND
         else lean
     )
+    # Noise in the bend would pass into every segment, and lengthen its range.
+    bend = _smooth(bend[:, None], np.ones((len(bend), 1)), order=3)[:, 0]
     shared = np.column_stack([np.ones(len(poses)), x, y, lean, lean**2, bend, (bend - bend.mean()) ** 2])
     smoothed = np.empty_like(poses)
     for axis in range(3):
@@ -39,11 +40,11 @@ def smooth_poses(poses: np.ndarray, variances: np.ndarray) -> np.ndarray:
             for one, spread in zip(values.T, spreads.T, strict=True)
         ]
         common = shared @ np.transpose(fits)
-        smoothed[..., axis] = common + _smooth(values - common, spreads**2)
+        smoothed[..., axis] = common + _smooth(values - common, spreads**2, order=1)
     return smoothed
 
 
-def _smooth(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
+def _smooth(values: np.ndarray, variances: np.ndarray, *, order: int) -> np.ndarray:
     """One coordinate of every level, (frames, levels).
 
     Each level's course is held smooth, and so is its difference from the next. Each of those series has the
@@ -52,13 +53,13 @@ def _smooth(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
     frames, levels = values.shape
     weights = 1 / variances
     differences = sparse.diags_array(
-        np.diff(np.eye(ORDER + 1), ORDER)[:, 0].tolist(),
-        offsets=range(ORDER + 1),
-        shape=(frames - ORDER, frames),
+        np.diff(np.eye(order + 1), order)[:, 0].tolist(),
+        offsets=range(order + 1),
+        shape=(frames - order, frames),
     )
     roughness = differences.T @ differences
     series = np.vstack([np.eye(levels), np.diff(np.eye(levels), axis=0)])
-    bands = _upper_bands(roughness, ORDER)
+    bands = _upper_bands(roughness, order)
     fits = np.array([_likeliest(values @ mix, 1 / ((1 / weights) @ mix**2), bands) for mix in series])
     stiffness, noise = fits[:, 0], np.median(fits[:, 1])
     coupling = series.T @ (
@@ -67,14 +68,15 @@ def _smooth(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
     system = sparse.diags_array(weights.ravel()) + sparse.kron(roughness, coupling)
     # Solving for the change keeps the precision that large coordinates would use up.
     pull = -(roughness @ values @ coupling).ravel()
-    change = solveh_banded(_upper_bands(system, ORDER * levels + 1), pull).reshape(values.shape)
+    change = solveh_banded(_upper_bands(system, order * levels + 1), pull).reshape(values.shape)
     limit = MAX_MOVE_SIGMAS * np.sqrt(noise / weights)
     return values + change.clip(-limit, limit)
 
 
 def _likeliest(values: np.ndarray, weights: np.ndarray, bands: np.ndarray) -> tuple[float, float]:
     """By restricted maximum likelihood: the stiffness, and the noise as a multiple of the stated variance."""
-    scale, free = np.percentile(weights, 75), len(values) - ORDER
+    order = len(bands) - 1
+    scale, free = np.percentile(weights, 75), len(values) - order
     fits = []
     for stiffness in STIFFNESSES * scale:
         system = stiffness * bands
@@ -82,7 +84,7 @@ def _likeliest(values: np.ndarray, weights: np.ndarray, bands: np.ndarray) -> tu
         factor = cholesky_banded(system, check_finite=False)
         fitted = cho_solve_banded((factor, False), weights * (values - values.mean()), check_finite=False)
         misfit = (
-            weights @ (values - values.mean() - fitted) ** 2 + stiffness * (np.diff(fitted, ORDER) ** 2).sum()
+            weights @ (values - values.mean() - fitted) ** 2 + stiffness * (np.diff(fitted, order) ** 2).sum()
         )
         cost = free * np.log((misfit + 1e-12) / stiffness) + 2 * np.log(factor[-1]).sum()
         fits.append((cost, stiffness, misfit / free))

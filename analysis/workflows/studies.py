@@ -48,9 +48,7 @@ def list_studies(
     query = select(Study, Run).outerjoin(Run, newest).order_by(Study.id.desc())
     query = query.where(Study.patient.has(Patient.code.icontains(patient_contains.strip(), autoescape=True)))
     with store.reading() as session:
-        return list(
-            session.execute(query.where(Study.cohorts.any(name=cohort)) if cohort else query).tuples()
-        )
+        return list(session.execute(query.where(Study.cohorts.any(name=cohort)) if cohort else query))
 
 
 def runs_of(store: Store, study_id: int) -> list[Run]:
