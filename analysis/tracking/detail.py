@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 from analysis.geometry.boxes import Box
+from analysis.geometry.levels import adjacent_pairs
 from analysis.geometry.poses import patch_to_image
 from analysis.imaging.frames import Frames
 
 BINS_PER_BODY = 30
+BODY_PER_PITCH = 0.83
 # Gaussian widths, as shares of a body's size. The detail lies between them.
 GRAIN, SHADING = 0.015, 0.04
 REACH_BODIES = 2.6
@@ -20,7 +22,16 @@ EXTREME_SHARE = 0.025
 
 
 def body_size_px(boxes: Sequence[Box]) -> float:
-    return float(np.median([np.sqrt(box.width_px * box.height_px) for box in boxes]))
+    """The scale at which to look. Neighbours' spacing gives it better than the size of a box drawn by hand."""
+    drawn = float(np.median([np.sqrt(box.width_px * box.height_px) for box in boxes]))
+    centres = {(box.frame, box.level): box.pose[:2] for box in boxes}
+    pitches = [
+        np.linalg.norm(centres[frame, upper] - centres[frame, lower])
+        for upper, lower in adjacent_pairs(box.level for box in boxes)
+        for frame in {box.frame for box in boxes}
+        if {(frame, upper), (frame, lower)} <= centres.keys()
+    ]
+    return float(np.clip(BODY_PER_PITCH * np.median(pitches), 0.7 * drawn, 1.4 * drawn)) if pitches else drawn
 
 
 @dataclass(frozen=True)

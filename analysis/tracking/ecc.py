@@ -16,10 +16,10 @@ from analysis.progress import Progress
 from analysis.tracking.detail import body_size_px
 from analysis.tracking.follower import band_pass, follow
 
-PATCH_PX_PER_BODY = 48
+PATCH_PX_PER_BODY = 60
 # The template takes in the pedicles and the endplates' far sides.
-TEMPLATE_SCALE = np.array([1.6, 1.25])
-SEARCH_PX, ALIGN_PX = 20, 6
+TEMPLATE_SCALE = np.array([2.0, 1.25])
+SEARCH_PX, ALIGN_PX = 24, 6
 STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
 
 

@@ -63,6 +63,4 @@ def appearances(picture: np.ndarray, poses: np.ndarray, side_px: float, count: i
 def band_pass(frame: np.ndarray, body_px: float) -> np.ndarray:
     """The frame without its grain and its shading."""
     fine = cv2.GaussianBlur(as_floats(frame), (0, 0), 0.022 * body_px)
-    shrink = max(1, round(body_px / 16))
-    small = cv2.resize(fine, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-    return fine - cv2.resize(cv2.GaussianBlur(small, (0, 0), 0.1 * body_px / shrink), fine.shape[::-1])
+    return fine - cv2.GaussianBlur(fine, (0, 0), 0.06 * body_px)

@@ -30,12 +30,14 @@ class Layers:
         self.share = (self._claim(local) / (claims + 1e-3) * rim.clip(0, 1)).astype(np.float32)
         self.templates, self._update = np.zeros((2, *self.share.shape), np.float32)
         self.pelvis = np.zeros([round(side * body) for side in PELVIS_YX], np.float32)
+        down, across = (np.array(self.x.shape) - self.pelvis.shape) / 2
+        self._pelvis_to_layer = np.array([[1, 0, across], [0, 1, down - PELVIS_RISE * body], [0, 0, 1]])
 
     def residuals(self, window: Detail, poses: np.ndarray, gains: np.ndarray, out: np.ndarray) -> np.ndarray:
         """What the layers leave of the window. `out` receives the same in each vertebra's own coordinates."""
         left = window.pixels.copy()
         matrices = window.matrix(poses, self.x.shape, window.bin_px)
-        _subtract(left, self.pelvis, self._pelvis_matrix(window, poses), gains[-1])
+        _subtract(left, self.pelvis, matrices[-1] @ self._pelvis_to_layer, gains[-1])
         for template, matrix, gain in zip(self.templates, matrices, gains, strict=True):
             _subtract(left, template, matrix, gain)
         left *= self.detail.field_of(window)
@@ -44,9 +46,8 @@ class Layers:
         return left
 
     def on_pelvis(self, window: Detail, poses: np.ndarray, left: np.ndarray) -> np.ndarray:
-        return cv2.warpAffine(
-            left, self._pelvis_matrix(window, poses), self.pelvis.shape[::-1], flags=BACKWARDS
-        )
+        matrix = window.matrix(poses[-1], self.x.shape, window.bin_px) @ self._pelvis_to_layer
+        return cv2.warpAffine(left, matrix, self.pelvis.shape[::-1], flags=BACKWARDS)
 
     def absorb(self, mean: np.ndarray, pelvis_mean: np.ndarray, rate: float) -> None:
         """Take the mean residuals into the layers. The first go to the vertebrae alone."""
@@ -56,12 +57,6 @@ class Layers:
         if started:
             self._update = update * (1 - self.share)
             self.pelvis += rate * PELVIS_SHARE * pelvis_mean
-
-    def _pelvis_matrix(self, window: Detail, poses: np.ndarray) -> np.ndarray:
-        centre = np.append(
-            local_to_image(poses[-1], np.array([0, -PELVIS_RISE * self.detail.body_px])), poses[-1, 2]
-        )
-        return window.matrix(centre, self.pelvis.shape, window.bin_px)
 
     def _claim(self, local_px: np.ndarray) -> np.ndarray:
         """Arches overlap their neighbours, so the claim widens away from the body."""

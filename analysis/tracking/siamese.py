@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy import ndimage
 
 from analysis.geometry.boxes import BOX_CORNERS, Box
 from analysis.geometry.poses import local_to_image
@@ -23,6 +24,7 @@ HALF_CONFIDENCE_ERROR = np.array([0.012, 0.012, 0.6])
 MIN_CONFIDENCE = 0.3
 # How strongly a layer must show: where the search held its vertebra, and where it only guessed.
 MIN_GAIN, MIN_GAIN_OF_A_GUESS = 0.35, 0.7
+MAX_GUESSED_FRAMES = 3
 MIN_CORNERS_IN_VIEW = 3
 
 
@@ -45,7 +47,9 @@ def track(
         fit = refine(detail, poses, held, part_of(progress, 0.45, 1))
         tolerance = HALF_CONFIDENCE_ERROR * [detail.body_px, detail.body_px, 1]
         confidence = 1 / (1 + (fit.variances / tolerance**2).max(axis=2))
-        held = (fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)) & (confidence > MIN_CONFIDENCE)
+        candidates = ndimage.maximum_filter1d(held, 2 * MAX_GUESSED_FRAMES + 1, axis=0)
+        shown = fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)
+        held = candidates & shown & (confidence > MIN_CONFIDENCE)
         variances = np.where(held[..., None], fit.variances, np.inf)
         poses = smooth_poses(fit.poses, variances)
     poses = np.stack(

@@ -28,7 +28,9 @@ class MirrorConv(nn.Conv2d):
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
         mirrored = self.weight.flip(3).roll(self.in_channels // 2, 1)
-        return self._conv_forward(pixels, torch.cat([self.weight, mirrored]), None)
+        return self._conv_forward(
+            pixels.contiguous(memory_format=torch.channels_last), torch.cat([self.weight, mirrored]), None
+        )
 
 
 class Gated(nn.Module):
@@ -53,6 +55,9 @@ class Target(NamedTuple):
 
 
 class SiameseNetwork(nn.Module):
+    # The best match that a search finds in mere noise stays under this.
+    chance_match = 0.25
+
     def __init__(self) -> None:
         super().__init__()
         self.features = nn.Sequential(
@@ -75,7 +80,10 @@ class SiameseNetwork(nn.Module):
     def embed(self, patches: torch.Tensor) -> torch.Tensor:
         """(n, 64, 80) patches of detail as (n, 8, 32, 40) features."""
         level = patches[:, 16:-16, 16:-16].abs().mean(dim=(1, 2), keepdim=True)
-        features = self.features(torch.asinh(patches / (level + 1e-6))[:, None])
+        scaled = patches.abs() / (level + 1e-6)
+        # The inverse hyperbolic sine tames metal and gas. Written out, it is several times faster.
+        tamed = (scaled + (scaled.square() + 1).sqrt()).log() * patches.sign()
+        features = self.features(tamed[:, None])
         return features * (1 + features.square().sum(1, keepdim=True)).rsqrt()
 
     def target(self, embedded: torch.Tensor) -> Target:
@@ -118,6 +126,8 @@ class SiameseNetwork(nn.Module):
 
 class PlainPixels(SiameseNetwork):
     """The same search and alignment on the pixels themselves, to show what the learned features add."""
+
+    chance_match = 0.12
 
     def __init__(self) -> None:
         super().__init__()

@@ -12,13 +12,13 @@ from analysis.geometry.boxes import Box
 from analysis.geometry.poses import compose, relative
 from analysis.geometry.trajectory import Trajectory, first_boxes
 from analysis.progress import Progress, part_of
-from analysis.tracking.detail import Detail, DetailFilter, body_size_px
+from analysis.tracking.detail import Detail, DetailFilter
 from analysis.tracking.siamese_network import PATCH_PX_PER_BODY, PATCH_YX, REACH, STRIDE, SiameseNetwork
 
 NEIGHBOUR_VOTE = 0.3
 FAR_PEAK_COST = 0.15
-# A match must reach the first, and the second as a share of the vertebra's usual match.
-MIN_MATCH, MIN_SHARE_OF_USUAL = 0.25, 0.6
+# A match must reach these shares of the vertebra's usual one: to be held, and to be found again.
+MIN_SHARE_OF_USUAL = 0.6
 REFOUND_SHARE_OF_USUAL = 0.8
 # How far a body may stray from its marked place on its neighbour, in body sizes: along the disc, and across it.
 MAX_STRAY = np.array([0.7, 0.35])
@@ -47,8 +47,8 @@ class Search:
     def __init__(self, network: SiameseNetwork, detail: DetailFilter, boxes: Sequence[Box]) -> None:
         self.network, self.detail, self.shapes = network, detail, first_boxes(boxes)
         self.marks = Trajectory.from_boxes(boxes, len(detail.frames)).poses
-        self.body_px = np.array([body_size_px([box]) for box in self.shapes])
-        self.cell = np.outer(self.body_px * STRIDE / PATCH_PX_PER_BODY, [1, 1, 0]) + np.degrees([0, 0, 1])
+        self.body_px, self.step_px = detail.body_px, detail.body_px / PATCH_PX_PER_BODY
+        self.cell = np.array([STRIDE * self.step_px, STRIDE * self.step_px, np.degrees(1)])
         first = np.stack([box.pose for box in self.shapes])
         self.sums = MARK_WEIGHT * np.stack(
             [
@@ -56,7 +56,7 @@ class Search:
                 for level, box in enumerate(self.shapes)
             ]
         )
-        self.usual = np.full(len(first), MIN_MATCH)
+        self.usual = np.full(len(first), network.chance_match)
         # From each level to the next; unknown until both have been seen in one frame.
         self.marked_links = np.full((len(first) - 1, 3), np.nan)
         self.links = self.marked_links.copy()
@@ -168,7 +168,7 @@ class Search:
 
     def _locate_widely(self, index: int, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The whole column shifted to where it matches best, so that no level takes its neighbour's place."""
-        starts = guess + WIDE_OFFSETS[:, None] * self.detail.body_px
+        starts = guess + WIDE_OFFSETS[:, None] * self.body_px
         window = self.detail.window(index, starts.reshape(-1, 3))
         tries = [self._locate(window, start, again=False) for start in starts]
         return self._locate(window, max(tries, key=lambda one: one[1].sum())[0])
@@ -189,11 +189,15 @@ class Search:
 
     def _accepted(self, poses: np.ndarray, match: np.ndarray) -> np.ndarray:
         share = match / self.usual
-        found = (match > MIN_MATCH) & (share > MIN_SHARE_OF_USUAL) & self.detail.in_view(poses[:, :2])
+        found = (
+            (match > self.network.chance_match)
+            & (share > MIN_SHARE_OF_USUAL)
+            & self.detail.in_view(poses[:, :2])
+        )
         links = relative(poses[:-1], poses[1:])
         # A link over unmarked levels may stretch in proportion.
-        span = np.maximum(self.body_px[1:], np.linalg.norm(links[:, :2], axis=1) / 1.3)[:, None]
-        limits = np.column_stack([MAX_STRAY * span, MAX_BEND_DEG * span / self.body_px[1:, None]])
+        span = np.maximum(self.body_px, np.linalg.norm(links[:, :2], axis=1) / 1.3)[:, None]
+        limits = np.column_stack([MAX_STRAY * span, MAX_BEND_DEG * span / self.body_px])
         for upper in np.flatnonzero((np.abs(links - self.marked_links) > limits).any(axis=1)):
             if found[upper] and found[upper + 1]:
                 found[upper + share[upper : upper + 2].argmin()] = False
@@ -218,15 +222,10 @@ class Search:
         return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * [0.95, 0.95, 0.8]
 
     def _rims(self, poses: np.ndarray) -> np.ndarray:
-        return poses[:, None, :2] + self.body_px[:, None, None] * 0.6 * np.array(
-            [[1, 0], [-1, 0], [0, 1], [0, -1]]
-        )
+        return poses[:, None, :2] + self.body_px * 0.6 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
 
     def _patches(self, window: Detail, poses: np.ndarray) -> np.ndarray:
-        steps_px = self.body_px / PATCH_PX_PER_BODY
-        return np.stack(
-            [window.cut(pose, PATCH_YX, step) for pose, step in zip(poses, steps_px, strict=True)]
-        )
+        return np.stack([window.cut(pose, PATCH_YX, self.step_px) for pose in poses])
 
     def _embed(self, patches: np.ndarray) -> torch.Tensor:
         return self.network.embed(torch.from_numpy(patches).to(self.network.cells.device))

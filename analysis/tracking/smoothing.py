@@ -2,9 +2,10 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_solve_banded, cholesky_banded, solveh_banded
+from scipy.linalg import solveh_banded
+from scipy.linalg.lapack import dpbsv
 
-STIFFNESSES = 10.0 ** np.arange(-2, 5.1, 0.5)
+STIFFNESSES = 10.0 ** np.arange(-1.5, 5.1, 0.75)
 MIN_FRAMES = 20
 STEADY_SHARE = 0.97
 MIN_LEVELS_FOR_BEND = 3
@@ -77,15 +78,12 @@ def _likeliest(values: np.ndarray, weights: np.ndarray, bands: np.ndarray) -> tu
     """By restricted maximum likelihood: the stiffness, and the noise as a multiple of the stated variance."""
     order = len(bands) - 1
     scale, free = np.percentile(weights, 75), len(values) - order
-    fits = []
+    values, fits = values - values.mean(), []
     for stiffness in STIFFNESSES * scale:
         system = stiffness * bands
         system[-1] += weights + 1e-9 * scale
-        factor = cholesky_banded(system, check_finite=False)
-        fitted = cho_solve_banded((factor, False), weights * (values - values.mean()), check_finite=False)
-        misfit = (
-            weights @ (values - values.mean() - fitted) ** 2 + stiffness * (np.diff(fitted, order) ** 2).sum()
-        )
+        factor, fitted, _ = dpbsv(system, weights * values)
+        misfit = weights @ (values - fitted) ** 2 + stiffness * (np.diff(fitted, order) ** 2).sum()
         cost = free * np.log((misfit + 1e-12) / stiffness) + 2 * np.log(factor[-1]).sum()
         fits.append((cost, stiffness, misfit / free))
     return min(fits)[1:]

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -40,7 +41,7 @@ def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data, screen
     page.get_by_role("button", name="Play").click()
     expect(page.locator(".viewer output")).not_to_have_text("Frame 0")
     screenshot("neck")
-    assert "/media/" not in page.content()
+    expect(page.locator("svg image")).to_have_attribute("href", re.compile("^data:image/jpeg"))
     with page.expect_download() as download:
         page.get_by_role("button", name="trajectory.csv").click()
     assert len(download.value.path().read_text().splitlines()) == 1 + 246 * 4
