@@ -18,9 +18,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python
 
 
 def install(extras: str) -> None:
-    pins = hashlib.sha256(
-        b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    )
+    pins = hashlib.sha256(b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt")))
     stamp = ENVIRONMENT / f"installed{extras}-{pins.hexdigest()[:12]}"
     if not stamp.exists():
         print("Installing the dependencies. This takes a few minutes, once.", flush=True)

@@ -133,9 +133,7 @@ def _track_request(arguments: Arguments) -> dict[str, Any]:
     )
     return {
         "boxes": read_boxes(table, name=name) if table else [],
-        "options": TrackOptions(
-            tracker, arguments.pixel_mm, arguments.anterior, arguments.criteria, arguments.device
-        ),
+        "options": TrackOptions(tracker, arguments.pixel_mm, arguments.anterior, arguments.criteria, arguments.device),
         "truth": read_boxes(arguments.truth, name="truth") if arguments.truth else [],
     }
 
@@ -179,14 +177,10 @@ def _parser() -> argparse.ArgumentParser:
     def command(
         action: Callable[[Arguments], None], *, out: bool = False, device: bool = False
     ) -> argparse.ArgumentParser:
-        one = commands.add_parser(
-            action.__name__.rstrip("_"), help=action.__doc__, description=action.__doc__
-        )
+        one = commands.add_parser(action.__name__.rstrip("_"), help=action.__doc__, description=action.__doc__)
         one.set_defaults(action=action)
         if out:
-            one.add_argument(
-                "--out", type=Path, required=True, metavar="DIR", help="the folder to write into"
-            )
+            one.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write into")
         if device:
             one.add_argument("--device", choices=DEVICES, default="auto")
         return one
@@ -197,34 +191,24 @@ def _parser() -> argparse.ArgumentParser:
     _add_tracking_options(one, boxes_required=True)
     one = command(ct, out=True, device=True)
     one.add_argument("study", type=Path, help="a DICOM folder, zip or multi-frame file, or NIfTI")
-    one.add_argument(
-        "--detector", choices=DETECTORS, default=CtOptions.detector, help="what finds the bodies"
-    )
+    one.add_argument("--detector", choices=DETECTORS, default=CtOptions.detector, help="what finds the bodies")
     one.add_argument("--outline", choices=OUTLINES, default=CtOptions.outline, help="what outlines them")
     one = command(import_, device=True)
     one.add_argument("path", type=Path, help="a clip or a CT scan")
     one.add_argument("--patient", required=True, metavar="ID")
     one.add_argument("--cohort", required=True, metavar="NAME")
-    one.add_argument(
-        "--simulated", action="store_true", help="label the study as simulated wherever it shows"
-    )
-    one.add_argument(
-        "--wait", action="store_true", help="see the analysis finished, with or without a worker"
-    )
+    one.add_argument("--simulated", action="store_true", help="label the study as simulated wherever it shows")
+    one.add_argument("--wait", action="store_true", help="see the analysis finished, with or without a worker")
     _add_tracking_options(one, boxes_required=False)
     command(export, out=True).add_argument("--cohort", required=True, metavar="NAME")
     command(worker).add_argument("--companion", action="store_true", help=argparse.SUPPRESS)
     command(demo)
     one = command(train, out=True, device=True)
     one.add_argument("model", choices=MODELS)
-    one.add_argument(
-        "--data", type=Path, required=True, metavar="DIR", help="CT scans, as <group>/<scan>/ct.nii.gz"
-    )
+    one.add_argument("--data", type=Path, required=True, metavar="DIR", help="CT scans, as <group>/<scan>/ct.nii.gz")
     one.add_argument("--videos", type=Path, metavar="DIR", help="unlabelled videos of your own, for siamfc")
     one.add_argument("--steps", type=int, help="instead of the shipped model's")
-    one.add_argument(
-        "--bfloat16", action="store_true", help="faster on processors with AVX-512 BF16, slower on others"
-    )
+    one.add_argument("--bfloat16", action="store_true", help="faster on processors with AVX-512 BF16, slower on others")
     return parser
 
 
@@ -244,9 +228,7 @@ def _add_tracking_options(parser: argparse.ArgumentParser, *, boxes_required: bo
         help="siamese (the default), siamfc, asbpf, dcir, tgpr, ecc or a plug-in",
     )
     parser.add_argument("--pixel-mm", type=float, metavar="F", help="the size of a pixel at the spine")
-    parser.add_argument(
-        "--anterior", choices=("left", "right"), help="the side of the picture that the patient faces"
-    )
+    parser.add_argument("--anterior", choices=("left", "right"), help="the side of the picture that the patient faces")
     parser.add_argument("--criteria", choices=CRITERIA_NAMES, default=TrackOptions.criteria)
     parser.add_argument("--truth", type=Path, metavar="CSV", help="true boxes, for a table of errors")
 

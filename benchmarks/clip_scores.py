@@ -33,12 +33,8 @@ def shared_clip(name):
     folder = DATA / "cine" / name
     frames = read_cine(folder / "cine.mp4").frames
     truth = Trajectory.from_boxes(read_boxes(folder / "truth.csv"), len(frames))
-    corners = pd.read_csv(folder / "truth.csv").pivot(
-        index="frame", columns="level", values="corners_in_view"
-    )
-    return Clip(
-        frames, read_boxes(folder / "boxes.csv"), truth, corners[list(truth.levels)].to_numpy() == 4, 0.45
-    )
+    corners = pd.read_csv(folder / "truth.csv").pivot(index="frame", columns="level", values="corners_in_view")
+    return Clip(frames, read_boxes(folder / "boxes.csv"), truth, corners[list(truth.levels)].to_numpy() == 4, 0.45)
 
 
 def rms(values):
@@ -60,8 +56,7 @@ def score(clip, tracked):
         "vertebra_px": rms(distance_px),
         "vertebra_deg": rms(errors[..., 2]),
         "segment_deg": rms([ours.angle_deg - true.angle_deg for ours, true in pairs]),
-        "segment_mm": rms([ours.translation_px - true.translation_px for ours, true in pairs])
-        * clip.pixel_mm,
+        "segment_mm": rms([ours.translation_px - true.translation_px for ours, true in pairs]) * clip.pixel_mm,
         "reported_pct": 100 * tracked.found[clip.visible].mean(),
         "gross_pct": 100 * gross.sum() / tracked.found.sum(),
     }

@@ -10,7 +10,7 @@ from benchmarks.ct_folds import held_out_scans
 from benchmarks.report import mean_by_patient, show
 
 SETTINGS = (("both", "network"), ("network", "network"), ("cascade", "network"), ("cascade", "drlse"))
-MATCH_MM = 8
+MATCH_PITCHES = 0.4
 
 
 def compare(scan, models, detector, outline):
@@ -21,6 +21,8 @@ def compare(scan, models, detector, outline):
         spine = None
     centres = spine.bodies.centres_mm if spine else np.full((1, 3), np.inf)
     distances = np.linalg.norm(scan.points_mm[:, None] - centres, axis=-1)
+    pitches = np.linalg.norm(np.gradient(scan.points_mm, scan.level_numbers, axis=0), axis=1)
+    matches = distances < MATCH_PITCHES * pitches[:, None]
     labels = label_map(scan.bodies, spine.bodies, spine.levels) if spine and scan.bodies else None
     rows = []
     for index, body in scan.centres.query("whole and level not in ('C2', 'S1', 'S2')").iterrows():
@@ -33,32 +35,31 @@ def compare(scan, models, detector, outline):
             "published": body.published,
             "anchored": anchored,
         }
-        row["found"] = distances[index, nearest] < MATCH_MM
+        row["found"] = matches[index, nearest]
         if row["found"]:
             row["named"], row["certain"] = (
                 spine.levels[nearest] == body.level,
                 spine.vertebrae[nearest].level_certain,
             )
-        if row["found"] and body.published:
+        if row["found"] and body.published and labels is None:
+            row["point_mm"] = distances[index, nearest]
+        elif row["found"] and body.published:
             row["centre_mm"] = distances[index, nearest]
             row["sagittal_mm"] = np.linalg.norm((centres[nearest] - scan.points_mm[index])[1:])
-            if labels is not None:
-                ours, true = labels == LABELS[spine.levels[nearest]], scan.bodies.hu == LABELS[body.level]
-                row["dice"] = 2 * (ours & true).sum() / (ours.sum() + true.sum())
+            ours, true = labels == LABELS[spine.levels[nearest]], scan.bodies.hu == LABELS[body.level]
+            row["dice"] = 2 * (ours & true).sum() / (ours.sum() + true.sum())
         rows.append(row)
-    return rows, int((spine.bodies.whole & (distances.min(axis=0) >= MATCH_MM)).sum()) if spine else 0
+    return rows, int((spine.bodies.whole & ~matches.any(axis=0)).sum()) if spine else 0
 
 
 def summary(rows, false_bodies):
-    rows = pd.DataFrame(rows).reindex(
-        columns=[*rows[0], "named", "certain", "centre_mm", "sagittal_mm", "dice"][::-1]
-    )
-    rows = rows.loc[:, ~rows.columns.duplicated()]
+    rows = pd.DataFrame(rows)
     published, ours = rows[rows["published"]], rows[~rows["published"]]
     return {
         "found %, published labels": mean_by_patient(published, "found", 1, 100),
         "found %, model-labelled": mean_by_patient(ours, "found", 1, 100),
         "false bodies": f"{false_bodies} in {rows['scan'].nunique()} scans",
+        "from points with no mask mm": mean_by_patient(published, "point_mm"),
         "centre error mm": mean_by_patient(published, "centre_mm"),
         "in the sagittal plane mm": mean_by_patient(published, "sagittal_mm"),
         "Dice": mean_by_patient(published, "dice", 3),

@@ -5,18 +5,21 @@ import pandas as pd
 
 from analysis.errors import InputError
 from analysis.scoliosis.pipeline import measure_spine
+from analysis.scoliosis.stance import SIDEWAYS, Stance
 from analysis.simulation.bends import bend_scan
 from benchmarks.ct_folds import held_out_scans
 from benchmarks.report import mean_by_patient, show
 
 MIN_BODIES, MIN_BODIES_FOR_TWO_CURVES = 7, 11
+# Its published points lie up to 9 mm from the bodies' centres, so they cannot straighten it.
+OFF_CENTRE = ("pancreas-0001",)
 
 
 def cases(scan, rng):
     """Each case's scan, and its curves as (upper body, lower body, leftwards angle). The first is straight."""
     centres = scan.centres.query("whole and level not in ('C2', 'S1', 'S2')")
     points, count = scan.points_mm[centres.index], len(centres)
-    if count < MIN_BODIES:
+    if count < MIN_BODIES or scan.name in OFF_CENTRE:
         return
     yield bend_scan(scan.volume, points, {0: 0.0}), []
     for double in (False, count >= MIN_BODIES_FOR_TWO_CURVES):
@@ -32,20 +35,27 @@ def cases(scan, rng):
         )
 
 
-def measured(volume, models):
+def measured(scan, volume, models):
+    """The coronal angles, and the endplates' tilts under the labels' names."""
     try:
-        return [angle for angle in measure_spine(volume, models).angles if angle.plane == "coronal"]
+        spine = measure_spine(volume, models)
     except InputError:
-        return []
+        return [], {}
+    centres, shapes = spine.bodies.centres_mm[spine.bodies.whole], spine.shapes
+    tilts = Stance.of(list(shapes), centres, list(shapes.values())).tilts_deg(SIDEWAYS)[0]
+    heights = centres[:, 2] - volume.bounds_mm()[0][2] + scan.volume.bounds_mm()[0][2]
+    levels = scan.centres["level"].to_numpy()[np.abs(heights[:, None] - scan.points_mm[:, 2]).argmin(axis=1)]
+    return [angle for angle in spine.angles if angle.plane == "coronal"], dict(zip(levels, tilts, strict=True))
 
 
-def curve_rows(angles, curves):
-    """Each imposed curve against the largest reported one that is convex to the same side."""
+def curve_rows(angles, curves, own_tilts):
+    """Each imposed curve against the largest reported one that is convex to the same side.
+
+    Real endplates are not square to the spine. `net` takes off what they read in the straightened scan.
+    """
     for upper, lower, leftwards in curves:
         same_side = [
-            one
-            for one in angles
-            if one.method == "cobb" and one.side == ("left" if leftwards > 0 else "right")
+            one for one in angles if one.method == "cobb" and one.side == ("left" if leftwards > 0 else "right")
         ]
         row = {
             "levels": f"{upper}-{lower}",
@@ -57,6 +67,8 @@ def curve_rows(angles, curves):
             best = max(same_side, key=lambda one: one.angle_deg)
             error = best.angle_deg - abs(leftwards)
             row |= {"signed": error, "error": abs(error), "covered": abs(error) <= 2 * best.uncertainty_deg}
+            if {upper, lower} <= own_tilts.keys():
+                row["net"] = abs(error - np.sign(leftwards) * (own_tilts[lower][1] - own_tilts[upper][0]))
         yield row
 
 
@@ -65,14 +77,14 @@ def main():
     for scan, models, _ in held_out_scans():
         about = {"scan": scan.name, "patient": scan.patient, "slice_mm": scan.volume.head_to_foot_spacing_mm}
         for volume, curves in cases(scan, rng):
-            angles = measured(volume, models)
-            rows += [about | row for row in curve_rows(angles, curves)]
+            angles, tilts = measured(scan, volume, models)
             if not curves:
+                own_tilts = tilts
                 largest = max((one.angle_deg for one in angles), default=np.nan)
                 straight.append(
-                    about
-                    | {"largest": largest, "scoliotic": any(one.finding == "abnormal" for one in angles)}
+                    about | {"largest": largest, "scoliotic": any(one.finding == "abnormal" for one in angles)}
                 )
+            rows += [about | row for row in curve_rows(angles, curves, own_tilts)]
     rows = pd.DataFrame(rows)
     show("Each imposed curve", rows.drop(columns="patient"), 1)
     show("Straightened scans", pd.DataFrame(straight).drop(columns="patient"), 1)
@@ -82,6 +94,7 @@ def main():
         "  slices to 3 mm": mean_by_patient(rows[rows["slice_mm"] < 3.1], "error"),
         "  single curves": mean_by_patient(rows[rows["curves"] == 1], "error"),
         "  double curves": mean_by_patient(rows[rows["curves"] == 2], "error"),
+        "net of the scan's own tilts °": mean_by_patient(rows, "net"),
         "mean signed error °": mean_by_patient(rows, "signed"),
         "within two standard errors %": mean_by_patient(rows, "covered", 1, 100),
     }

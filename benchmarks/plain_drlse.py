@@ -19,8 +19,6 @@ def plain_evolve(inside, edges, balloon, steps):
         delta = (np.abs(level) <= DELTA_WIDTH) * (1 + np.cos(np.pi * level / DELTA_WIDTH)) / (2 * DELTA_WIDTH)
         regular = divergence((d - 1) * gradient) + ndimage.laplace(level, mode="nearest")
         level = (
-            level
-            + REGULARITY * regular
-            + delta * (LENGTH_WEIGHT * divergence(edges * gradient / s) + balloon * edges)
+            level + REGULARITY * regular + delta * (LENGTH_WEIGHT * divergence(edges * gradient / s) + balloon * edges)
         )
     return level

@@ -19,9 +19,7 @@ def main():
     clip, rows = shared_clip("routine"), {}
     boxes = [box for box in clip.boxes if box.level in ("L2", "L4")]
     for grid in GRIDS:
-        errors = errors_of(
-            clip, siamfc.track(clip.frames, boxes, torch.device("cpu"), unreported, rotations_deg=grid)
-        )
+        errors = errors_of(clip, siamfc.track(clip.frames, boxes, torch.device("cpu"), unreported, rotations_deg=grid))
         rows[str(grid)] = {
             "mean °": errors[..., 2].mean(),
             "variance": errors[..., 2].var(),

@@ -52,9 +52,7 @@ def table_two(clips, trajectories):
     errors = np.concatenate([errors_of(clips[name], trajectories[name]) for name in ROUTINE])
     return {
         level: {
-            axis: f"{np.nanmean(one):.2f} ± {np.nanvar(one):.2f}"
-            if np.isfinite(one).sum() > len(ROUTINE)
-            else "-"
+            axis: f"{np.nanmean(one):.2f} ± {np.nanvar(one):.2f}" if np.isfinite(one).sum() > len(ROUTINE) else "-"
             for axis, one in zip(("x", "y", "angle"), by_axis.T, strict=True)
         }
         for level, by_axis in zip(trajectories[ROUTINE[0]].levels, errors.swapaxes(0, 1), strict=True)

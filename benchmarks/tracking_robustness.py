@@ -31,8 +31,7 @@ def ablation(clips):
     for learned in (False, True):
         for refined in (False, True):
             trajectories = {
-                name: track(clip.frames, clip.boxes, learned=learned, refined=refined)
-                for name, clip in clips.items()
+                name: track(clip.frames, clip.boxes, learned=learned, refined=refined) for name, clip in clips.items()
             }
             rows["network" if learned else "plain pixels", "refined" if refined else "alone"] = summary(
                 clips, trajectories
@@ -41,9 +40,9 @@ def ablation(clips):
     poses = pd.DataFrame(
         np.concatenate(
             [
-                np.dstack(
-                    [trajectories[name].confidence, np.abs(errors_of(clip, trajectories[name])[..., 2])]
-                ).reshape(-1, 2)
+                np.dstack([trajectories[name].confidence, np.abs(errors_of(clip, trajectories[name])[..., 2])]).reshape(
+                    -1, 2
+                )
                 for name, clip in clips.items()
             ]
         ),
@@ -57,32 +56,23 @@ def ablation(clips):
 
 
 def ranges_deg(trajectory):
-    return np.array(
-        [np.nanmax(one.angle_deg) - np.nanmin(one.angle_deg) for one in measure_segments(trajectory)]
-    )
+    return np.array([np.nanmax(one.angle_deg) - np.nanmin(one.angle_deg) for one in measure_segments(trajectory)])
 
 
 def careless_boxes(clips):
     rng, rows = np.random.default_rng(0), {}
     faults = {
-        "3 px": lambda box, way: replace(
-            box, x_px=box.x_px + 3 * np.cos(way), y_px=box.y_px + 3 * np.sin(way)
-        ),
+        "3 px": lambda box, way: replace(box, x_px=box.x_px + 3 * np.cos(way), y_px=box.y_px + 3 * np.sin(way)),
         "3°": lambda box, way: replace(box, angle_deg=box.angle_deg + 3 * np.sign(np.sin(way))),
-        "15% larger": lambda box, _: replace(
-            box, width_px=1.15 * box.width_px, height_px=1.15 * box.height_px
-        ),
-        "15% smaller": lambda box, _: replace(
-            box, width_px=0.85 * box.width_px, height_px=0.85 * box.height_px
-        ),
+        "15% larger": lambda box, _: replace(box, width_px=1.15 * box.width_px, height_px=1.15 * box.height_px),
+        "15% smaller": lambda box, _: replace(box, width_px=0.85 * box.width_px, height_px=0.85 * box.height_px),
     }
     for name in (*ROUTINE, "low-dose-slip", "twist-and-gas", "fast"):
         clip = clips[name]
         careful = ranges_deg(track(clip.frames, clip.boxes))
         rows[name] = {
             fault: np.abs(
-                ranges_deg(track(clip.frames, [spoil(box, rng.uniform(0, 2 * np.pi)) for box in clip.boxes]))
-                - careful
+                ranges_deg(track(clip.frames, [spoil(box, rng.uniform(0, 2 * np.pi)) for box in clip.boxes])) - careful
             ).max()
             for fault, spoil in faults.items()
         }
@@ -94,13 +84,10 @@ def rescaled(clip, scale, every):
     interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
     poses = clip.truth.poses[::every] * [scale, scale, 1] + np.array([1, 1, 0]) * (scale - 1) / 2
     shapes = tuple(
-        replace(box, width_px=scale * box.width_px, height_px=scale * box.height_px)
-        for box in clip.truth.shapes
+        replace(box, width_px=scale * box.width_px, height_px=scale * box.height_px) for box in clip.truth.shapes
     )
     truth = Trajectory(shapes, poses, clip.truth.confidence[::every])
-    scaled = Frames(
-        cv2.resize(frame, None, fx=scale, fy=scale, interpolation=interpolation) for frame in frames
-    )
+    scaled = Frames(cv2.resize(frame, None, fx=scale, fy=scale, interpolation=interpolation) for frame in frames)
     return Clip(scaled, truth.boxes_on(0), truth, clip.visible[::every], clip.pixel_mm / scale)
 
 

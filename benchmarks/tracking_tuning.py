@@ -28,9 +28,7 @@ def main():
             made.cine.calibration.pixel_mm,
         )
         for name, tracker in (("siamese", siamese), ("ecc", ecc)):
-            rows[name, seed] = score(
-                clip, tracker.track(clip.frames, clip.boxes, torch.device("cpu"), unreported)
-            )
+            rows[name, seed] = score(clip, tracker.track(clip.frames, clip.boxes, torch.device("cpu"), unreported))
     scores = pd.DataFrame(rows).T.sort_index()
     show("Each clip", scores)
     show("Mean and median", scores.groupby(level=0).agg(["mean", "median"]))

@@ -23,9 +23,7 @@ def _pictures(study_id: int, digest: str) -> list[str]:
 
 
 def show_cine_result(study: Study, run: Run, files: Mapping[str, bytes]) -> None:
-    segments, motion, trajectory = (
-        read_table(files[f"{name}.csv"]) for name in ("segments", "motion", "trajectory")
-    )
+    segments, motion, trajectory = (read_table(files[f"{name}.csv"]) for name in ("segments", "motion", "trajectory"))
     if len(segments):
         _show_findings(segments, run)
     left, right = st.columns(2, gap="medium")
@@ -58,16 +56,8 @@ def _show_findings(segments: pd.DataFrame, run: Run) -> None:
             "Why": words(segments["reason"]),
         }
     )
-    scale = (
-        f"{run.pixel_mm:.3f} mm a pixel, {run.calibration_source}"
-        if run.pixel_mm
-        else "unknown, so no millimetres"
-    )
-    st.caption(
-        plain(
-            f"Criteria: {segments['criteria'].iloc[0]}. No test of instability is validated. Scale: {scale}."
-        )
-    )
+    scale = f"{run.pixel_mm:.3f} mm a pixel, {run.calibration_source}" if run.pixel_mm else "unknown, so no millimetres"
+    st.caption(plain(f"Criteria: {segments['criteria'].iloc[0]}. No test of instability is validated. Scale: {scale}."))
 
 
 def _show_curves(motion: pd.DataFrame, trajectory: pd.DataFrame, run: Run) -> None:
@@ -90,9 +80,7 @@ def _show_curves(motion: pd.DataFrame, trajectory: pd.DataFrame, run: Run) -> No
         "angle_deg": "Angle (°, clockwise positive)",
     }
     each.plotly_chart(motion_chart(trajectory, "level", titles), config=CHART_CONFIG)
-    st.caption(
-        "Each curve shows the change from its first tracked frame. A gap means that a vertebra was lost."
-    )
+    st.caption("Each curve shows the change from its first tracked frame. A gap means that a vertebra was lost.")
 
 
 def _show_errors(errors: pd.DataFrame) -> None:

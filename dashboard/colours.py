@@ -13,6 +13,4 @@ LUMBAR = {
     "S1": "#00c2c7",
 }
 CYCLE = [colour for level, colour in LUMBAR.items() if level != "L6"]
-LEVEL_COLOURS = {
-    level: LUMBAR.get(level, CYCLE[(number - 2) % len(CYCLE)]) for number, level in enumerate(LEVELS)
-}
+LEVEL_COLOURS = {level: LUMBAR.get(level, CYCLE[(number - 2) % len(CYCLE)]) for number, level in enumerate(LEVELS)}

@@ -31,9 +31,7 @@ def show_ct_result(files: Mapping[str, bytes]) -> None:
         st.image(data_url(files["overview.png"], "png"))
     with right:
         st.subheader("Centres and fitted curve", anchor=False)
-        st.plotly_chart(
-            spine_curve_chart(vertebrae, read_table(files["curve.csv"])), config={"displaylogo": False}
-        )
+        st.plotly_chart(spine_curve_chart(vertebrae, read_table(files["curve.csv"])), config={"displaylogo": False})
     st.subheader("Vertebral bodies", anchor=False)
     _show_bodies(vertebrae)
 
@@ -75,6 +73,4 @@ def _show_bodies(vertebrae: pd.DataFrame) -> None:
             "Trabecular HU": figures(vertebrae["trabecular_hu"], 0),
         }
     )
-    st.caption(
-        "Grades are given from T4 to L4, where the endplates are sharp enough. Contrast raises the HU."
-    )
+    st.caption("Grades are given from T4 to L4, where the endplates are sharp enough. Contrast raises the HU.")

@@ -22,17 +22,13 @@ with st.form("import", border=False, enter_to_submit=False):
         key=f"study-{whole_folder}",
     )
     left, right = st.columns(2)
-    patient = left.text_input(
-        "Patient id", help="Your own code for the patient. Names in the files are not stored."
-    )
+    patient = left.text_input("Patient id", help="Your own code for the patient. Names in the files are not stored.")
     cohort = right.text_input("Cohort", "Default", help="Any name. Results are exported by cohort.")
     with st.container(border=True):
         st.markdown("**For fluoroscopy only.** Without a boxes table, you draw the boxes on the next page.")
         left, right = st.columns(2)
         boxes = left.file_uploader("Boxes (CSV, optional)", key="boxes")
-        is_trajectory = left.checkbox(
-            "This table is another program's trajectory: measure it, and do not track"
-        )
+        is_trajectory = left.checkbox("This table is another program's trajectory: measure it, and do not track")
         truth = right.file_uploader("Truth, for a table of errors (CSV, optional)", key="truth")
         options = ask_track_options(TrackOptions(), key="import")
     submitted = st.form_submit_button("Import", type="primary")

@@ -17,8 +17,7 @@ store, study = open_store(), open_study()
 
 def described(run: Run) -> str:
     method = (
-        run.parameters.get("tracker")
-        or f"detector {run.parameters['detector']}, outline {run.parameters['outline']}"
+        run.parameters.get("tracker") or f"detector {run.parameters['detector']}, outline {run.parameters['outline']}"
     )
     return f"Run {run.id} · {method} · {run.created_at.astimezone():%Y-%m-%d %H:%M}"
 
@@ -53,12 +52,8 @@ def show_result(run: Run) -> None:
     with st.container(horizontal=True):
         # Downloads are served without an access check, so the picture of the patient is not among them.
         for name in (name for name in files if name != "overview.png"):
-            st.download_button(
-                name, files[name], f"run-{run.id}-{name}", on_click="ignore", icon=":material/download:"
-            )
-    st.caption(
-        plain(f"Run {run.id}, by {run.author}. Model {run.model_version}. Input {run.input_digest[:12]}.")
-    )
+            st.download_button(name, files[name], f"run-{run.id}-{name}", on_click="ignore", icon=":material/download:")
+    st.caption(plain(f"Run {run.id}, by {run.author}. Model {run.model_version}. Input {run.input_digest[:12]}."))
 
 
 runs = {run.id: run for run in runs_of(store, study.id)}

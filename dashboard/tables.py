@@ -18,9 +18,7 @@ UNKNOWN = "–"
 
 
 def figures(values: pd.Series, decimals: int = 1, unit: str = "") -> pd.Series:
-    return values.map(
-        lambda value: UNKNOWN if pd.isna(value) else f"{round(value, decimals) + 0:.{decimals}f}{unit}"
-    )
+    return values.map(lambda value: UNKNOWN if pd.isna(value) else f"{round(value, decimals) + 0:.{decimals}f}{unit}")
 
 
 def words(values: pd.Series) -> pd.Series:

@@ -36,9 +36,7 @@ def status_of(run: Run | None) -> str:
 
 def show_study_heading(study: Study) -> None:
     st.header(f"Patient {plain(study.patient.code)}", anchor=False)
-    size = (
-        f"{study.pages} {'frames' if study.kind == 'cine' else 'slices'} of {study.columns} × {study.rows} px"
-    )
+    size = f"{study.pages} {'frames' if study.kind == 'cine' else 'slices'} of {study.columns} × {study.rows} px"
     cohorts = ", ".join(plain(cohort.name) for cohort in study.cohorts)
     st.caption(f"Study {study.id} · {kind_of(study)} · {size} · {cohorts}")
     if study.simulated:

@@ -17,7 +17,7 @@ class Blobs:
         """The blob's name. It appears whole or not at all."""
         source = io.BytesIO(content) if isinstance(content, bytes) else content
         source.seek(0)
-        name = hashlib.file_digest(source, "sha256").hexdigest()  # type: ignore[arg-type]
+        name = hashlib.file_digest(source, "sha256").hexdigest()  # type: ignore[call-overload]
         path = self._path(name)
         if not self._files.exists(path):
             self._files.makedirs(path.rpartition("/")[0], exist_ok=True)

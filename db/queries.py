@@ -25,8 +25,7 @@ def newest_run_ids(*, done_only: bool) -> Select:
 def files_of(session: Session, run_id: int) -> dict[str, str]:
     """Each file's blob, by name."""
     return {
-        file.name: file.blob
-        for file in session.scalars(select(RunFile).filter_by(run_id=run_id).order_by(RunFile.id))
+        file.name: file.blob for file in session.scalars(select(RunFile).filter_by(run_id=run_id).order_by(RunFile.id))
     }
 
 

@@ -84,9 +84,7 @@ class Study(Row):
     notes: Mapped[list[str]]
     imported_at: Mapped[datetime] = mapped_column(default=now)
     patient: Mapped[Patient] = relationship(lazy="joined")
-    cohorts: Mapped[list[Cohort]] = relationship(
-        secondary=cohort_studies, order_by=Cohort.name, lazy="selectin"
-    )
+    cohorts: Mapped[list[Cohort]] = relationship(secondary=cohort_studies, order_by=Cohort.name, lazy="selectin")
 
 
 class Run(Row):

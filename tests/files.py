@@ -16,9 +16,7 @@ def write_dicom(path, pixels, **fields):
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     dataset.SOPClassUID = CTImageStorage if fields.get("Modality") == "CT" else XRayAngiographicImageStorage
-    dataset.set_pixel_data(
-        pixels, fields.pop("PhotometricInterpretation", "MONOCHROME2"), 8 * pixels.itemsize
-    )
+    dataset.set_pixel_data(pixels, fields.pop("PhotometricInterpretation", "MONOCHROME2"), 8 * pixels.itemsize)
     dataset.update({"Modality": "XA", "PatientName": PATIENT_NAME, "StudyDescription": PATIENT_NAME} | fields)
     path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path, enforce_file_format=True)

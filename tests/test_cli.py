@@ -45,9 +45,7 @@ def test_track_writes_the_documented_files(files, tmp_path):
 
 
 def test_another_programs_trajectory_is_measured_as_it_is(files, tmp_path):
-    assert (
-        spinetrace("track", files / "clip.mkv", "--trajectory", files / "truth.csv", "--out", tmp_path) == 0
-    )
+    assert spinetrace("track", files / "clip.mkv", "--trajectory", files / "truth.csv", "--out", tmp_path) == 0
     segments = pd.read_csv(tmp_path / "segments.csv")
     assert segments["rotation_range_deg"][1] == pytest.approx(18, abs=0.2)
     assert segments["translation_range_mm"].isna().all()
@@ -107,9 +105,7 @@ def test_unusable_input_exits_2_with_a_sentence_and_writes_nothing(files, tmp_pa
 def test_the_real_neck_clip_is_held_throughout(shared_data, tmp_path):
     xray = shared_data / "xray"
     assert (
-        spinetrace(
-            "track", xray / "neck-swallow.avi", "--boxes", xray / "neck-swallow-boxes.csv", "--out", tmp_path
-        )
+        spinetrace("track", xray / "neck-swallow.avi", "--boxes", xray / "neck-swallow-boxes.csv", "--out", tmp_path)
         == 0
     )
     centres = pd.read_csv(tmp_path / "trajectory.csv")[["x_px", "y_px"]].to_numpy().reshape(246, 4, 2)

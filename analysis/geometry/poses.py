@@ -33,9 +33,7 @@ def compose(pose: np.ndarray, step: np.ndarray) -> np.ndarray:
 
 def relative(pose: np.ndarray, other: np.ndarray) -> np.ndarray:
     """The step from `pose` to `other`: the inverse of `compose`."""
-    return np.concatenate(
-        [image_to_local(pose, other[..., :2]), wrap_deg(other[..., 2:] - pose[..., 2:])], axis=-1
-    )
+    return np.concatenate([image_to_local(pose, other[..., :2]), wrap_deg(other[..., 2:] - pose[..., 2:])], axis=-1)
 
 
 def patch_to_image(pose: np.ndarray, shape_yx: tuple[int, ...], step_px: float | np.ndarray) -> np.ndarray:

@@ -53,9 +53,7 @@ def _rows(text: str, name: str) -> Iterator[tuple[int, dict[str, str]]]:
         for start, line in enumerate(lines[:MAX_LINES_BEFORE_HEADER], 1)
         for delimiter in ",;\t|"
     ]
-    start, delimiter, header = max(
-        headers, key=lambda header: len(set(COLUMNS) & set(header[2])), default=(0, ",", [])
-    )
+    start, delimiter, header = max(headers, key=lambda header: len(set(COLUMNS) & set(header[2])), default=(0, ",", []))
     if missing := [column for column in COLUMNS if column not in header]:
         raise InputError(
             f"The {name} table has no column {', '.join(missing)}. "

@@ -21,9 +21,7 @@ class Calibration:
     def __post_init__(self) -> None:
         low, high = PIXEL_MM_LIMITS
         if not low <= self.pixel_mm <= high:
-            raise InputError(
-                f"A pixel of {self.pixel_mm:g} mm is not plausible. Give {low:g} to {high:g} mm."
-            )
+            raise InputError(f"A pixel of {self.pixel_mm:g} mm is not plausible. Give {low:g} to {high:g} mm.")
 
 
 @dataclass(frozen=True)

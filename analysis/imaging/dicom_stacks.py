@@ -61,9 +61,7 @@ def find_stacks(images: Sequence[DicomImage]) -> list[Stack]:
     for image in {image.header.get("SOPInstanceUID", image.path): image for image in images}.values():
         groups = series[image.header.get("SeriesInstanceUID"), image.shape_yx]
         for one in _slices(image):
-            alike = (
-                group for group in groups if abs(group[0].steps_mm - one.steps_mm).max() < SAME_DIRECTION
-            )
+            alike = (group for group in groups if abs(group[0].steps_mm - one.steps_mm).max() < SAME_DIRECTION)
             if group := next(alike, None):
                 group.append(one)
             else:
@@ -114,7 +112,4 @@ def _without_repeats(slices: Sequence[Slice]) -> list[Stack]:
         places[-1].append(one)
     for place in places:
         place.sort(key=lambda one: (int(one.image.header.get("InstanceNumber") or 0), one.frame))
-    return [
-        Stack(tuple(place[turn] for place in places if turn < len(place)))
-        for turn in range(max(map(len, places)))
-    ]
+    return [Stack(tuple(place[turn] for place in places if turn < len(place))) for turn in range(max(map(len, places)))]

@@ -21,9 +21,7 @@ MAX_GAP_STEPS, MAX_GAP_MM = 2.1, 7.5
 def read_dicom_volume(images: Sequence[DicomImage]) -> Volume:
     stacks = find_stacks(images)
     if not stacks:
-        raise InputError(
-            "The CT images are scouts or screenshots, with no position. Export the axial series."
-        )
+        raise InputError("The CT images are scouts or screenshots, with no position. Export the axial series.")
     stack, *others = stacks
     first = stack.slices[0]
     notes = [f"Took {stack}."]
@@ -85,12 +83,9 @@ def _decoded(stack: Stack) -> np.ndarray:
 
 def _hounsfield(image: DicomImage, frame: int, stored: np.ndarray) -> np.ndarray:
     if stored.ndim != 2:
-        raise InputError(
-            "The CT slices are colour pictures, with no Hounsfield units. Export the original series."
-        )
+        raise InputError("The CT slices are colour pictures, with no Hounsfield units. Export the original series.")
     slope, intercept = (
-        image.field(name, "PixelValueTransformationSequence", frame)
-        for name in ("RescaleSlope", "RescaleIntercept")
+        image.field(name, "PixelValueTransformationSequence", frame) for name in ("RescaleSlope", "RescaleIntercept")
     )
     hu = stored * np.float32(slope or 1) + np.float32(intercept or 0)
     padding = image.header.get("PixelPaddingValue")

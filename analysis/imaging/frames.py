@@ -35,9 +35,7 @@ class Frames:
             check_clip_size(self._count, self.shape_yx)
             self._file.write(np.ascontiguousarray(frame).data)
         if self._count < 2:
-            raise InputError(
-                f"Motion needs two frames or more, and this has {self._count}. Import the whole clip."
-            )
+            raise InputError(f"Motion needs two frames or more, and this has {self._count}. Import the whole clip.")
 
     def __len__(self) -> int:
         return self._count
@@ -57,13 +55,9 @@ class Frames:
 
 def check_clip_size(frame_count: int, shape_yx: tuple[int, int]) -> None:
     if frame_count > MAX_FRAMES:
-        raise InputError(
-            f"The clip has over {MAX_FRAMES:,} frames, which is the limit. Cut it to the movement."
-        )
+        raise InputError(f"The clip has over {MAX_FRAMES:,} frames, which is the limit. Cut it to the movement.")
     if max(shape_yx) > MAX_SIDE_PX:
-        raise InputError(
-            f"The frames are {shape_yx[1]} × {shape_yx[0]} px, over the limit of {MAX_SIDE_PX} a side."
-        )
+        raise InputError(f"The frames are {shape_yx[1]} × {shape_yx[0]} px, over the limit of {MAX_SIDE_PX} a side.")
 
 
 def _described(shape_yx: tuple[int, ...], dtype: np.dtype) -> str:

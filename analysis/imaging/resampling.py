@@ -34,9 +34,7 @@ def sample(volume: Volume, points_mm: np.ndarray, *, outside: float | None = AIR
     low = np.clip([np.floor(axis.min()) for axis in by_axis], 0, size - 1).astype(int)
     high = np.clip([np.ceil(axis.max()) + 1 for axis in by_axis], low + 1, size).astype(int)
     part = volume.hu[low[2] : high[2], low[1] : high[1], low[0] : high[0]].astype(np.float32)
-    values = interpolate(torch.from_numpy(part)[None], torch.from_numpy(voxels - low.astype(np.float32)))[
-        0
-    ].numpy()
+    values = interpolate(torch.from_numpy(part)[None], torch.from_numpy(voxels - low.astype(np.float32)))[0].numpy()
     if outside is not None:
         for axis, count in zip(by_axis, size, strict=True):
             values[(axis < -0.5) | (axis > count - 0.5)] = outside

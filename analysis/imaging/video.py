@@ -19,9 +19,7 @@ UNTIMED = ("h264", "hevc")
 def _open(path: Path) -> av.container.InputContainer | None:
     """None if the file holds no video."""
     try:
-        container = av.open(
-            str(path.resolve()), options={"format_whitelist": CONTAINERS}, metadata_errors="ignore"
-        )
+        container = av.open(str(path.resolve()), options={"format_whitelist": CONTAINERS}, metadata_errors="ignore")
     except av.FFmpegError:
         return None
     if container.streams.video:
@@ -49,9 +47,7 @@ def read_video(path: Path) -> Cine:
         try:
             frames = Frames(_as_displayed(container, stream, times, notes))
         except av.FFmpegError as error:
-            raise InputError(
-                f"The video is damaged after frame {len(times)}. Copy or export it again."
-            ) from error
+            raise InputError(f"The video is damaged after frame {len(times)}. Copy or export it again.") from error
         if len(frames) < stream.frames:
             notes.add(f"The header counts {stream.frames} frames, of which {len(frames)} could be decoded.")
         # AVI stamps frames in the order of decoding, which is not the order of display.

@@ -47,9 +47,7 @@ class Volume:
 def check_voxel_count(shape: tuple[int, ...]) -> None:
     if np.prod(shape, dtype=float) > MAX_VOXELS:
         size = " × ".join(map(str, shape))
-        raise InputError(
-            f"The scan has {size} voxels, over the limit of {MAX_VOXELS:,}. Export a part of it."
-        )
+        raise InputError(f"The scan has {size} voxels, over the limit of {MAX_VOXELS:,}. Export a part of it.")
 
 
 def to_stored_hu(values: np.ndarray) -> np.ndarray:

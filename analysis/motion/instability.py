@@ -45,17 +45,13 @@ class SegmentFinding:
     tracked_pct: float
 
 
-def judge_segments(
-    segments: Sequence[Segment], pixel_mm: float | None, criteria: Criteria
-) -> list[SegmentFinding]:
+def judge_segments(segments: Sequence[Segment], pixel_mm: float | None, criteria: Criteria) -> list[SegmentFinding]:
     turns = [turn for segment in segments if (turn := _range(segment.angle_deg)) is not None]
     barely_moved = bool(turns) and bool(np.mean(turns) < MIN_MEAN_TURN_DEG)
     return [_judge(segment, pixel_mm, criteria, barely_moved=barely_moved) for segment in segments]
 
 
-def _judge(
-    segment: Segment, pixel_mm: float | None, criteria: Criteria, *, barely_moved: bool
-) -> SegmentFinding:
+def _judge(segment: Segment, pixel_mm: float | None, criteria: Criteria, *, barely_moved: bool) -> SegmentFinding:
     rotation, percent = _range(segment.angle_deg), _range(segment.translation_pct)
     millimetres = _range(segment.translation_px * pixel_mm) if pixel_mm else None
     checks = (
@@ -82,9 +78,7 @@ def _judge(
     else:
         finding, reason = "within", "No limit is exceeded."
     tracked_pct = 100 * float(np.isfinite(segment.angle_deg).mean())
-    return SegmentFinding(
-        segment.name, rotation, millimetres, percent, finding, criteria.name, reason, tracked_pct
-    )
+    return SegmentFinding(segment.name, rotation, millimetres, percent, finding, criteria.name, reason, tracked_pct)
 
 
 def _range(values: np.ndarray) -> float | None:
@@ -101,7 +95,5 @@ def _missed_an_end(angle_deg: np.ndarray) -> bool:
     # After the track ends, or before it starts, the patient may have gone anywhere.
     open_ended = max(missing[0], missing[-1]) > NEAR_EXTREME_SHARE * len(angle_deg)
     return bool(
-        open_ended
-        or len(frames) < MIN_TRACKED_SHARE * len(angle_deg)
-        or (near_extreme & (gap[:-1] | gap[1:])).any()
+        open_ended or len(frames) < MIN_TRACKED_SHARE * len(angle_deg) or (near_extreme & (gap[:-1] | gap[1:])).any()
     )

@@ -38,9 +38,7 @@ class Segment:
 
 def measure_segments(trajectory: Trajectory, anterior: Side | None = None) -> list[Segment]:
     """The angle between the two midplanes, and the offset of the two centres along their bisector."""
-    midplanes = {
-        box.level: _midplane(trajectory.poses_of(box.level), box.outline_px) for box in trajectory.shapes
-    }
+    midplanes = {box.level: _midplane(trajectory.poses_of(box.level), box.outline_px) for box in trajectory.shapes}
     sign, segments = -1 if anterior == "left" else 1, []
     for upper, lower in adjacent_pairs(trajectory.levels):
         (upper_centre, upper_deg, depth_px), (lower_centre, lower_deg, _) = midplanes[upper], midplanes[lower]

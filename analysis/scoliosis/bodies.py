@@ -14,6 +14,8 @@ from analysis.scoliosis.patches import OFFSETS, Patches
 RECENTRINGS = 2
 # In pitches: the least distance between two bodies, and the least volume of one, cubed.
 MIN_GAP, MIN_VOLUME = 0.45, 0.1
+# The dens or a disc can pass for one more body at an end, but its outline is this much vaguer than the rest.
+MAX_END_DOUBT = 1.65
 # A body is cut when more than this share of it lies against the scan's edge.
 MAX_SHARE_AT_EDGE = 0.025
 
@@ -47,14 +49,14 @@ def outline_bodies(
         inside = outline(patches)
         centres = patches.centroids_mm(np.clip(2 * inside - 0.5, 0, 1))
     sizes = (inside > 0.5).sum(axis=(1, 2, 3)) / VOXELS_PER_PITCH**3
+    doubt = np.minimum(inside, 1 - inside).sum(axis=(1, 2, 3)) / (inside.sum(axis=(1, 2, 3)) + 1e-6)
+    sizes[[0, -1]] *= doubt[[0, -1]] < MAX_END_DOUBT * np.median(doubt)
     kept: list[int] = []
     for index in np.argsort(-sizes):
         gaps = np.linalg.norm(centres[kept] - centres[index], axis=1)
         if sizes[index] >= MIN_VOLUME and (gaps > MIN_GAP * pitches[index]).all():
             kept.append(index)
-    whole = [
-        _is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)
-    ]
+    whole = [_is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)]
     return Bodies(patches, inside, centres, np.array(whole)).only(np.sort(np.array(kept, int)))
 
 

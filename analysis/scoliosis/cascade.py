@@ -59,11 +59,7 @@ def cascade_scores(
             for picture in pictures:
                 channels = feature_channels(np.ascontiguousarray(picture.pixels[:, ::direction]))
                 corners = np.arange(len(picture.places))[:, None] * channels.shape[1] + COLUMNS
-                best = (
-                    window_scores(cascades[view], channels, corners.ravel())
-                    .reshape(corners.shape)
-                    .max(axis=1)
-                )
+                best = window_scores(cascades[view], channels, corners.ravel()).reshape(corners.shape).max(axis=1)
                 by_scale.append(np.interp(np.arange(len(line)), picture.places, best))
             by_direction.append(np.max(by_scale, axis=0))
         scores.append(np.mean(by_direction, axis=0))

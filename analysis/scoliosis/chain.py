@@ -27,9 +27,7 @@ def chain_places(evidence: np.ndarray, on_line: np.ndarray, level: np.ndarray) -
     change_cost = 2 * np.log1p(((log_pitches[:, None] - log_pitches) / CHANGE_SPREAD) ** 2 / 3)
     pitch_cost = ((log_pitches - np.log(usual)[:, None]) / PITCH_SPREAD) ** 2 / 2
     above = np.cumsum(on_line)
-    start, end = (
-        UNCOVERED_COST_PER_MM * (length - 0.6 * usual).clip(min=0) for length in (above, above[-1] - above)
-    )
+    start, end = (UNCOVERED_COST_PER_MM * (length - 0.6 * usual).clip(min=0) for length in (above, above[-1] - above))
     totals = np.full(pitch_cost.shape, -np.inf)
     came_from = np.full(pitch_cost.shape, -1)
     for place in range(PITCHES_MM[0], len(evidence)):

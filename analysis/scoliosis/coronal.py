@@ -31,7 +31,7 @@ def coronal_angles(whole: Stance) -> list[Angle]:
     stance = whole.between(FIRST, LAST, LEVELS)
     if len(stance.levels) < MIN_CURVE_BODIES:
         return []
-    tilts, sd_deg = stance.tilts_deg(SIDEWAYS), stance.sd_deg / stance.normals[..., 2]
+    tilts, sd_deg = stance.tilts_deg(SIDEWAYS)
     leans = np.average(tilts, axis=1, weights=sd_deg**-2)
     curves = [ends for ends in pairwise(_turning_points(leans)) if ends[1] - ends[0] + 1 >= MIN_CURVE_BODIES]
     angles = [
@@ -46,9 +46,7 @@ def coronal_angles(whole: Stance) -> list[Angle]:
         for upper, lower in curves or [_widest_pair(leans)]
     ]
     if fit := fit_tangents(*stance.off_chord_mm(SIDEWAYS)):
-        tangent = _angle(
-            stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg
-        )
+        tangent = _angle(stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg)
         angles.append(replace(tangent, r_squared=fit.r_squared, rmse_mm=fit.rmse_mm))
     return angles
 
@@ -82,9 +80,7 @@ def _angle(
 ) -> Angle:
     levels, angle_deg = stance.levels, abs(float(leftwards_deg))
     curved = angle_deg >= MIN_CURVE_DEG
-    cut_off = (upper == 0 and levels[0] != FIRST) or (
-        lower == len(levels) - 1 and levels[-1] not in ("L5", LAST)
-    )
+    cut_off = (upper == 0 and levels[0] != FIRST) or (lower == len(levels) - 1 and levels[-1] not in ("L5", LAST))
     apex = region = None
     if curved:
         offsets = stance.off_chord_mm(SIDEWAYS, upper, lower)[1] * np.sign(leftwards_deg)

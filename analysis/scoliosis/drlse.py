@@ -51,14 +51,7 @@ def _evolve_in_place(level: torch.Tensor, edges: torch.Tensor, push: torch.Tenso
         for slope, stride in zip(slopes, strides, strict=True):
             torch.sub(shifted(flat, stride), shifted(flat, -stride), out=shifted(slope, 0))
         # `slopes` and `length` are twice the gradient and its length, s.
-        length = (
-            slopes[0]
-            .square()
-            .addcmul_(slopes[1], slopes[1])
-            .addcmul_(slopes[2], slopes[2])
-            .add_(1e-10)
-            .sqrt_()
-        )
+        length = slopes[0].square().addcmul_(slopes[1], slopes[1]).addcmul_(slopes[2], slopes[2]).add_(1e-10).sqrt_()
         inverse = length.reciprocal()
         # d(s) − 1, so that the remaining Laplacian can use the compact stencil.
         well = length.clamp(max=2).mul_(math.pi).sin_().div_(math.pi).add_(length.sub_(2).clamp_(min=0))

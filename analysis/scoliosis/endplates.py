@@ -28,9 +28,7 @@ def falls(hu: np.ndarray) -> np.ndarray:
 
 def outline_top(outline: np.ndarray) -> np.ndarray:
     """Where the outline ends at each depth, along the midline. Its rounded rims are replaced by a straight run."""
-    tops = (
-        np.maximum.accumulate(outline[MIDLINE].mean(axis=0)[:, ::-1], axis=1).sum(axis=1) - 0.5
-    ) * STEP + HEIGHTS[0]
+    tops = (np.maximum.accumulate(outline[MIDLINE].mean(axis=0)[:, ::-1], axis=1).sum(axis=1) - 0.5) * STEP + HEIGHTS[0]
     middle = np.abs(DEPTHS) < 0.5
     return np.polyval(np.polyfit(DEPTHS[middle], tops[middle], 1), DEPTHS)
 
@@ -51,13 +49,16 @@ def midline_edge(fall: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, fl
     return HEIGHTS[path[::-1]], float(min(part.mean() for part in np.array_split(strengths, 3)))
 
 
-def sideways_slope(fall: np.ndarray, heights: np.ndarray, half_width: float) -> tuple[float, float]:
-    """The slope, rising to the left, at which the endplate and its disc mirror best; and its standard error.
+def mirror_slope(fall: np.ndarray, heights: np.ndarray, half_size: float, axis: int) -> tuple[float, float]:
+    """The slope at which the endplate and its disc mirror best, leftwards (axis 0) or backwards; and its error.
 
-    Matching left with right cancels the endplate's dish, and needs no single edge to be picked.
+    Matching one half with the other cancels the endplate's dish, and needs no single edge to be picked.
     """
-    side, depth = np.nonzero(IN_FOOTPRINT & (SIDEWAYS[:, None] > 0.2))
-    shifts = SLOPES[:, None, None] * SIDEWAYS[side, None] * half_width / STEP
+    shares, footprint = (SIDEWAYS, IN_FOOTPRINT) if axis == 0 else (DEPTHS, IN_FOOTPRINT.T)
+    centres = np.broadcast_to(heights, IN_FOOTPRINT.shape).swapaxes(0, axis)
+    fall, centres = fall.swapaxes(0, axis), (centres + centres[::-1]) / 2
+    side, depth = np.nonzero(footprint & (shares[:, None] > 0.2))
+    shifts = SLOPES[:, None, None] * shares[side, None] * half_size / STEP
     rows = np.arange(len(side))[:, None]
 
     def shifted(profiles: np.ndarray, by: np.ndarray) -> np.ndarray:
@@ -66,11 +67,9 @@ def sideways_slope(fall: np.ndarray, heights: np.ndarray, half_width: float) -> 
         return profiles[rows, below] * (below + 1 - places) + profiles[rows, below + 1] * (places - below)
 
     left, right = shifted(fall[side, depth], shifts), shifted(fall[::-1][side, depth], -shifts)
-    window = np.exp(-(((HEIGHTS - heights[depth, None]) / MATCH_REACH) ** 2) / 2)
+    window = np.exp(-(((HEIGHTS - centres[side, depth, None]) / MATCH_REACH) ** 2) / 2)
     match = (window * left * right).sum(axis=2) / ((window * (left**2 + right**2)).sum(axis=2) / 2 + 1)
-    thirds = [
-        _peak(match[:, part].mean(axis=1)) for part in np.array_split(np.argsort(depth, kind="stable"), 3)
-    ]
+    thirds = [_peak(match[:, part].mean(axis=1)) for part in np.array_split(np.argsort(depth, kind="stable"), 3)]
     return _peak(match.mean(axis=1)), float(np.std(thirds, ddof=1) / np.sqrt(3))
 
 

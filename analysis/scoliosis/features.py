@@ -23,13 +23,9 @@ HAAR_SIGNS = (
     [[-1] * 3, [-1, 8, -1], [-1] * 3],
 )
 HAAR_SIDES_PX = (2, 4, 7)
-KIND_OF_CHANNEL = np.repeat(
-    ["hog", "lbp", "haar"], [ORIENTATIONS, PATTERNS, len(HAAR_SIGNS) * len(HAAR_SIDES_PX)]
-)
+KIND_OF_CHANNEL = np.repeat(["hog", "lbp", "haar"], [ORIENTATIONS, PATTERNS, len(HAAR_SIGNS) * len(HAAR_SIDES_PX)])
 # (row, column, channel) of each feature.
-FEATURES = np.array(
-    list(product(range(2, WINDOW_PX, 3), range(2, WINDOW_PX, 3), range(len(KIND_OF_CHANNEL))))
-)
+FEATURES = np.array(list(product(range(2, WINDOW_PX, 3), range(2, WINDOW_PX, 3), range(len(KIND_OF_CHANNEL)))))
 
 
 def features_of_kind(kind: str) -> np.ndarray:
@@ -53,8 +49,7 @@ def _hog(grey: np.ndarray) -> np.ndarray:
     down, across = np.gradient(grey)
     position = np.arctan2(down, across)[..., None] * np.float32(ORIENTATIONS / np.pi)
     distance = np.abs(
-        (position - np.arange(ORIENTATIONS, dtype=np.float32) + ORIENTATIONS / 2) % ORIENTATIONS
-        - ORIENTATIONS / 2
+        (position - np.arange(ORIENTATIONS, dtype=np.float32) + ORIENTATIONS / 2) % ORIENTATIONS - ORIENTATIONS / 2
     )
     cells = cv2.blur((1 - distance).clip(min=0) * np.hypot(down, across)[..., None], (HOG_CELL_PX,) * 2)
     block = cv2.blur((cells**2).sum(axis=2), (HOG_BLOCK_PX,) * 2)
@@ -69,10 +64,7 @@ def _lbp(pixels: np.ndarray) -> np.ndarray:
 def _haar(grey: np.ndarray) -> np.ndarray:
     window = (WINDOW_PX - 1,) * 2
     spread = np.sqrt((cv2.blur(grey**2, window) - cv2.blur(grey, window) ** 2).clip(min=0) + 25)
-    kernels = [
-        np.kron(signs, np.ones((side, side), np.float32))
-        for signs, side in product(HAAR_SIGNS, HAAR_SIDES_PX)
-    ]
+    kernels = [np.kron(signs, np.ones((side, side), np.float32)) for signs, side in product(HAAR_SIGNS, HAAR_SIDES_PX)]
     return 0.5 + np.dstack([cv2.filter2D(grey, -1, kernel / np.abs(kernel).sum()) for kernel in kernels]) / (
         2 * spread[..., None]
     )

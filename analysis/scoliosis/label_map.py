@@ -27,8 +27,7 @@ def label_map(grid: Volume, bodies: Bodies, levels: Sequence[str]) -> np.ndarray
         corners = np.array(list(product(*zip(filled.min(axis=0) - 1, filled.max(axis=0) + 1, strict=True))))
         voxels = grid.to_voxels(corners @ steps + patch_to_lps[:3, 3])
         low, high = (
-            edge.astype(int).clip(0, labels.shape[::-1])
-            for edge in (voxels.min(axis=0), voxels.max(axis=0) + 2)
+            edge.astype(int).clip(0, labels.shape[::-1]) for edge in (voxels.min(axis=0), voxels.max(axis=0) + 2)
         )
         part = labels[low[2] : high[2], low[1] : high[1], low[0] : high[0]]
         part_to_patch = np.linalg.inv(patch_to_lps) @ grid.affine

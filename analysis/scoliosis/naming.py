@@ -33,10 +33,7 @@ def name_levels(column: Column, places: np.ndarray) -> Naming:
             numbers = first + np.arange(len(places))
             nearest = [names[number] for number in numbers.clip(1, len(names) - 1)]
             usual_numbers = np.array(
-                [
-                    sum(LEVELS.index(one) <= LEVELS.index(level) for one in USUAL_LEVELS) - 1
-                    for level in nearest
-                ]
+                [sum(LEVELS.index(one) <= LEVELS.index(level) for one in USUAL_LEVELS) - 1 for level in nearest]
             )
             past = numbers - numbers.clip(1, len(names) - 1)
             cost = rarity + BEYOND_THE_TOP_COST * (past < 0).sum()
@@ -45,6 +42,4 @@ def name_levels(column: Column, places: np.ndarray) -> Naming:
             levels = tuple(None if beyond else level for level, beyond in zip(nearest, past, strict=True))
             costs[levels] = min(cost, costs.get(levels, np.inf))
     best, second = sorted(costs, key=costs.__getitem__)[:2]
-    return Naming(
-        best, bool({"C2", "S1"} & set(best)) and bool(costs[second] - costs[best] > CERTAIN_LOG_ODDS)
-    )
+    return Naming(best, bool({"C2", "S1"} & set(best)) and bool(costs[second] - costs[best] > CERTAIN_LOG_ODDS))

@@ -32,17 +32,15 @@ class _View:
         columns, rows = ((np.ptp(flat, axis=0) + 2 * MARGIN_MM) * PX_PER_MM).astype(int)
         z = -self.corner[1] - np.arange(rows) / PX_PER_MM
         heights, first = np.unique(centres_mm[:, 2], return_index=True)
-        depth = PchipInterpolator(heights, centres_mm[first, 1 - self.across])(
-            z.clip(heights[0], heights[-1])
-        )
+        depth = PchipInterpolator(heights, centres_mm[first, 1 - self.across])(z.clip(heights[0], heights[-1]))
         self.points_mm = np.empty((rows, columns, 3), np.float32)
         self.points_mm[..., self.across] = self.corner[0] + np.arange(columns) / PX_PER_MM
         self.points_mm[..., 1 - self.across], self.points_mm[..., 2] = depth[:, None], z[:, None]
 
     def to_px(self, points_mm: np.ndarray, *, fineness: int = 1) -> np.ndarray:
-        return np.rint(
-            (points_mm[..., [self.across, 2]] * [1, -1] - self.corner) * PX_PER_MM * fineness
-        ).astype(np.int32)
+        return np.rint((points_mm[..., [self.across, 2]] * [1, -1] - self.corner) * PX_PER_MM * fineness).astype(
+            np.int32
+        )
 
 
 def overview_png(volume: Volume, labels: np.ndarray, spine: Spine, *, caption: str = "") -> bytes:
@@ -83,9 +81,7 @@ def _panel(volume: Volume, labels: np.ndarray, spine: Spine, plane: str) -> np.n
     return np.vstack([header, picture])
 
 
-def _draw_angle(
-    picture: np.ndarray, view: _View, spine: Spine, angle: Angle, colour: tuple[int, int, int]
-) -> None:
+def _draw_angle(picture: np.ndarray, view: _View, spine: Spine, angle: Angle, colour: tuple[int, int, int]) -> None:
     upper, lower = spine.shapes[angle.upper_level], spine.shapes[angle.lower_level]
     plates = (
         upper.bottom if angle.upper_level == "C2" else upper.top,
@@ -110,8 +106,6 @@ def _ends_mm(plate: Endplate, across: int) -> np.ndarray:
     return plate.centre_mm + np.array([[-36], [36]]) * along / np.linalg.norm(along)
 
 
-def _write(
-    picture: np.ndarray, text: str, at: tuple[int, int], colour: tuple[int, int, int], size: int = 15
-) -> None:
+def _write(picture: np.ndarray, text: str, at: tuple[int, int], colour: tuple[int, int, int], size: int = 15) -> None:
     for shift, ink in ((1, (0, 0, 0)), (-1, (0, 0, 0)), (0, colour)):
         cv2.putText(picture, text, (at[0] + shift, at[1] + shift), ink, FONT, size, 500)

@@ -33,7 +33,7 @@ from analysis.weights import SHIPPED, load_network, weights_path
 
 MODELS = ("column", "cascade", "body")
 # How much the cascade and the column network count, for each detector.
-DETECTORS = {"both": (0.5, 0.7), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
+DETECTORS = {"both": (0.7, 0.5), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
 MAX_SLICE_FOR_HEIGHTS_MM = 3.1
 MIN_BODIES, MIN_WHOLE_BODIES = 3, 2
 MIN_SURENESS = 0.45
@@ -114,9 +114,7 @@ def measure_spine(
         _described(Vertebra(level, x, y, z, naming.certain, level in shapes), shapes, slice_mm)
         for level, (x, y, z) in zip(levels, bodies.centres_mm.tolist(), strict=True)
     ]
-    notes = (
-        [] if naming.certain else ["The level names may be off by one: neither the sacrum nor C2 fixes them."]
-    )
+    notes = [] if naming.certain else ["The level names may be off by one: neither the sacrum nor C2 fixes them."]
     if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM:
         notes.append(f"Slices {slice_mm:.1f} mm apart are too thick for heights and fracture grades.")
     return Spine(vertebrae, coronal_angles(stance) + sagittal_angles(stance), bodies, shapes, tuple(notes))
@@ -128,15 +126,17 @@ def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> 
     evidence = network_weight * (logit(column.at_centre.clip(1e-3, 0.999)) + 2)
     if cascade_weight:
         scores = cascade_scores(volume, column.line, usual_pitch_mm(column.level), models.cascades)
+        # Where the scan's edge cuts its window, the cascade cannot rule a body out.
+        half_window = 0.6 * usual_pitch_mm(column.level)[:, None] * column.line.axes[:, 2]
+        above, here, below = (volume.contains(column.line.points_mm + way * half_window) for way in (1, 0, -1))
+        scores = np.where(here & ~(above & below), np.maximum(scores, 0.5), scores)
         evidence += cascade_weight * 7 * (scores - 0.5)
     return evidence
 
 
 def _described(vertebra: Vertebra, shapes: Mapping[str, Shape], slice_mm: float) -> Vertebra:
     heights = {
-        level: shape.heights_mm
-        for level, shape in shapes.items()
-        if shape.heights_mm is not None and level != "S1"
+        level: shape.heights_mm for level, shape in shapes.items() if shape.heights_mm is not None and level != "S1"
     }
     if vertebra.level not in shapes or vertebra.level in ("C2", "S1"):
         return vertebra

@@ -12,8 +12,6 @@ from analysis.scoliosis.tangents import fit_tangents
 
 TOP, BOTTOM = 0, 1
 MIN_BODIES = 3
-# The front and back rims of an endplate are less alike than its sides.
-SAGITTAL_SD_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -45,14 +43,10 @@ def sagittal_angles(whole: Stance) -> list[Angle]:
             [0, -1],
             [BOTTOM if stance.levels[0] == "C2" else TOP, TOP if stance.levels[-1] == "S1" else BOTTOM],
         )
-        backwards_deg = np.diff(stance.tilts_deg(BACKWARDS)[ends])[0]
-        angles.append(
-            _angle(stance, region, "cobb", backwards_deg, SAGITTAL_SD_FACTOR * np.hypot(*stance.sd_deg[ends]))
-        )
+        tilts, sd_deg = (values[ends] for values in stance.tilts_deg(BACKWARDS))
+        angles.append(_angle(stance, region, "cobb", tilts[1] - tilts[0], np.hypot(*sd_deg)))
         if fit := fit_tangents(*stance.off_chord_mm(BACKWARDS)):
-            angles.append(
-                _angle(stance, region, "tangent", fit.angle_deg, fit.sd_deg, fit.r_squared, fit.rmse_mm)
-            )
+            angles.append(_angle(stance, region, "tangent", fit.angle_deg, fit.sd_deg, fit.r_squared, fit.rmse_mm))
     return angles
 
 

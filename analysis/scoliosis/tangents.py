@@ -34,9 +34,7 @@ def fit_tangents(down_mm: np.ndarray, offset_mm: np.ndarray) -> TangentFit | Non
     ends = np.sort([slopes.argmax(), slopes.argmin()])
     squared = float(np.sum((curve(down_mm) - offset_mm) ** 2))
     spread = float(np.sum((offset_mm - offset_mm.mean()) ** 2))
-    influence = [
-        np.diff(Polynomial.fit(down_mm, unit, degree).deriv()(along[ends])) for unit in np.eye(len(down_mm))
-    ]
+    influence = [np.diff(Polynomial.fit(down_mm, unit, degree).deriv()(along[ends])) for unit in np.eye(len(down_mm))]
     noise_mm = max(CENTRE_SD_MM, np.sqrt(squared / (len(down_mm) - degree - 1)))
     upper, lower = np.abs(down_mm - (along[ends] + [-0.01, 0.01])[:, None]).argmin(axis=1).tolist()
     return TangentFit(
@@ -56,9 +54,7 @@ def fitted_curve(centres_mm: np.ndarray) -> np.ndarray:
         return np.empty((0, 3))
     *sideways, z = centres_mm.T
     heights = np.linspace(z.max(), z.min(), 8 * len(z))
-    return np.column_stack(
-        [*(Polynomial.fit(z, axis, _degree(len(z)))(heights) for axis in sideways), heights]
-    )
+    return np.column_stack([*(Polynomial.fit(z, axis, _degree(len(z)))(heights) for axis in sideways), heights])
 
 
 def _degree(count: int) -> int:

@@ -34,9 +34,7 @@ def bend_scan(volume: Volume, centres_mm: np.ndarray, tilts_deg: Mapping[int, fl
 
     half_pitches = np.abs(np.gradient(centres_mm[:, 2])) * 0.45
     knots = {
-        centres_mm[body, 2] + way * half_pitches[body]: tilt
-        for body, tilt in tilts_deg.items()
-        for way in (-1, 1)
+        centres_mm[body, 2] + way * half_pitches[body]: tilt for body, tilt in tilts_deg.items() for way in (-1, 1)
     }
     knots |= {min(knots) - 120: 0.0, max(knots) + 120: 0.0}
     levels = sorted(knots)
@@ -53,12 +51,8 @@ def bend_scan(volume: Volume, centres_mm: np.ndarray, tilts_deg: Mapping[int, fl
     nearest = KDTree(bent).query(coronal)[1]
     offsets, turn = coronal - bent[nearest], (own - tilt)[nearest]
     points = np.empty((len(zs), len(ys), len(xs), 3), np.float32)
-    points[..., 0] = (line[nearest, 0] + offsets[..., 0] * np.cos(turn) + offsets[..., 1] * np.sin(turn))[
-        :, None
-    ]
-    points[..., 2] = (line[nearest, 1] - offsets[..., 0] * np.sin(turn) + offsets[..., 1] * np.cos(turn))[
-        :, None
-    ]
+    points[..., 0] = (line[nearest, 0] + offsets[..., 0] * np.cos(turn) + offsets[..., 1] * np.sin(turn))[:, None]
+    points[..., 2] = (line[nearest, 1] - offsets[..., 0] * np.sin(turn) + offsets[..., 1] * np.cos(turn))[:, None]
     points[..., 1] = ys[:, None]
     affine = np.diag([*spacing, 1])
     affine[:3, 3] = first

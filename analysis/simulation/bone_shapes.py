@@ -8,9 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def rod(
-    points: np.ndarray, path: Sequence | np.ndarray, radius_mm: float, *, tall: float = 1.0
-) -> np.ndarray:
+def rod(points: np.ndarray, path: Sequence | np.ndarray, radius_mm: float, *, tall: float = 1.0) -> np.ndarray:
     """A rounded rod along a polyline, `tall` times as high as it is wide."""
     squeeze = np.array([1, 1, 1 / tall], np.float32)
     points, knots = points * squeeze, np.asarray(path, np.float32) * squeeze

@@ -47,9 +47,7 @@ def expose(
     signal += np.sqrt(signal / counts) * rng.standard_normal(signal.shape, np.float32)
     signal = cv2.GaussianBlur(signal, (0, 0), detector.blur_mm / detector.pixel_mm) * gain
     power, darkest = max(detector.gamma, 0.01), 0.25
-    grey = (signal.clip(darkest, detector.flare) ** power - darkest**power) / (
-        detector.flare**power - darkest**power
-    )
+    grey = (signal.clip(darkest, detector.flare) ** power - darkest**power) / (detector.flare**power - darkest**power)
     y, x = np.ogrid[-1 : 1 : rows * 1j, -1 : 1 : columns * 1j]  # type: ignore[misc]
     field = x**2 + y**2 < 1.2 if detector.collimator == "round" else (abs(x) < 0.9) & (abs(y) < 0.95)
     frame = np.rint(255 * (1 - grey if detector.bright_bone else grey) * field).astype(np.uint8)

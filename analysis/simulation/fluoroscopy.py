@@ -50,9 +50,7 @@ def simulate_clip(
     rng = np.random.default_rng(seed)
     poses_mm = move(anatomy, movement, rng)
     # The field is centred on the spine's mean position, and pose units become the picture's mm.
-    poses_mm[..., :2] += np.array(detector.shape_yx[::-1]) * detector.pixel_mm / 2 - poses_mm[..., :2].mean(
-        (0, 1)
-    )
+    poses_mm[..., :2] += np.array(detector.shape_yx[::-1]) * detector.pixel_mm / 2 - poses_mm[..., :2].mean((0, 1))
     frames = Frames(_frames(anatomy, poses_mm, movement, detector, clutter, rng))
     poses = poses_mm / [detector.pixel_mm, detector.pixel_mm, 1]
     if detector.anterior == "right":
@@ -93,14 +91,10 @@ def _frames(
         spine_mm = float(
             np.median(thickness[rows.clip(0, len(thickness) - 1), columns.clip(0, thickness.shape[1] - 1)])
         )
-        thickness += _placed(
-            anatomy.pelvis.slices[0], anatomy.pelvis, anatomy.poses_mm[-1], poses[-1], detector
-        )
+        thickness += _placed(anatomy.pelvis.slices[0], anatomy.pelvis, anatomy.poses_mm[-1], poses[-1], detector)
         key_weights = np.clip(1 - np.abs(BEAM_KEYS - phase) / (BEAM_KEYS[1] - BEAM_KEYS[0]), 0, 1)
         for bone, keys, rest, pose in zip(anatomy.bones, shadows, anatomy.poses_mm, poses, strict=True):
-            thickness += _placed(
-                np.tensordot(key_weights.astype(np.float32), keys, 1), bone, rest, pose, detector
-            )
+            thickness += _placed(np.tensordot(key_weights.astype(np.float32), keys, 1), bone, rest, pose, detector)
         caption = f"SIMULATED {frame:03d}"
         yield expose(thickness, spine_mm + 12, detector, gain=float(gains[frame]), caption=caption, rng=rng)
 
@@ -151,9 +145,7 @@ def _soft_tissue(
     source = (local_to_image(anatomy.poses_mm, local) * weights).sum(axis=2) / weights.sum(axis=2)
     source += np.sin(np.array([1.1, 1.6]) * time_s) * [4.0, 5.0]
     source = ((source - anatomy.soft_tissue.origin_mm) / anatomy.soft_tissue.step_mm).astype(np.float32)
-    return cv2.remap(
-        tissue, cv2.resize(source, (columns, rows)), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )  # type: ignore[call-overload]
+    return cv2.remap(tissue, cv2.resize(source, (columns, rows)), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
 class _Gas:

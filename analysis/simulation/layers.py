@@ -36,9 +36,7 @@ class Layer:
         size = self.slices.shape[:0:-1]
         shadow = np.zeros(self.slices.shape[1:], np.float32)
         for pixels, depth in zip(self.slices, self.depths_mm, strict=True):
-            shadow += cv2.warpAffine(
-                pixels, np.column_stack([np.eye(2), shear_xy * depth / self.step_mm]), size
-            )
+            shadow += cv2.warpAffine(pixels, np.column_stack([np.eye(2), shear_xy * depth / self.step_mm]), size)
         return shadow
 
 
@@ -64,9 +62,7 @@ def take_apart(
     """
     down = np.gradient(centres_mm, axis=0)
     pitch = np.linalg.norm(down, axis=1)
-    poses = np.column_stack(
-        [centres_mm[:, 1], -centres_mm[:, 2], -np.degrees(np.arctan2(down[:, 1], -down[:, 2]))]
-    )
+    poses = np.column_stack([centres_mm[:, 1], -centres_mm[:, 2], -np.degrees(np.arctan2(down[:, 1], -down[:, 2]))])
     near, origin = _picture_stack(volume, centres_mm, before=(48, 40, 45), after=(48, 85, 30), step_mm=1.0)
     points = grid_points(upright_affine(origin, 1.0), near.shape)
     markers, near_spine = (_doubled(one, near.shape) for one in _cores(points[::2, ::2, ::2], centres_mm))
@@ -75,15 +71,12 @@ def take_apart(
     to_end_mm = np.minimum(np.arange(len(near)), np.arange(len(near))[::-1])[:, None, None]
     excess = (near - TISSUE_HU).clip(min=0) * BONE_WEIGHT * np.minimum(0.2 + to_end_mm / 15, 1)
     bones = tuple(
-        _layer(excess * (owner == number), origin, 1.0, centre[0])
-        for number, centre in enumerate(centres_mm, 1)
+        _layer(excess * (owner == number), origin, 1.0, centre[0]) for number, centre in enumerate(centres_mm, 1)
     )
 
     whole, whole_origin = _picture_stack(volume, centres_mm, (190, 190, 150), (190, 130, 110), SOFT_STEP_MM)
     whole_points = grid_points(upright_affine(whole_origin, SOFT_STEP_MM), whole.shape)
-    taken = sample(
-        Volume(ndimage.maximum_filter(owner, 3), upright_affine(origin, 1.0)), whole_points, outside=0
-    )
+    taken = sample(Volume(ndimage.maximum_filter(owner, 3), upright_affine(origin, 1.0)), whole_points, outside=0)
     other_bone = (whole - TISSUE_HU) * ((whole > BONE_HU) & (taken == 0)) * BONE_WEIGHT * SOFT_STEP_MM
     in_pelvis = (whole_points[..., 2] < centres_mm[-1, 2] + 2.2 * pitch[-1]) & (levels[-1] == "S1")
     water = (np.minimum(whole, TISSUE_HU) + 1000).clip(min=0) / 1000 * SOFT_STEP_MM

@@ -33,9 +33,7 @@ class Phantom:
     sizes_mm: np.ndarray
 
 
-def make_phantom(
-    *, top: str = "T5", curve_deg: float = 0.0, spacing_mm: float = 1.5, seed: int = 0
-) -> Phantom:
+def make_phantom(*, top: str = "T5", curve_deg: float = 0.0, spacing_mm: float = 1.5, seed: int = 0) -> Phantom:
     """A trunk from `top` to the pelvis. Its most tilted bodies, T8 and L2, are `curve_deg` apart.
 
     A positive curve is convex to the patient's left.
@@ -58,18 +56,12 @@ def make_phantom(
     counts = ((np.array([165, 115, centres[0, 2] + 0.85 * sizes[0, 2]]) - low) / spacing_mm).astype(int)
     affine = upright_affine(low, spacing_mm)
     points = grid_points(affine, tuple(counts[::-1]))
-    hu = _soft_tissue(
-        points, centres, diaphragm_mm=np.interp(USUAL_LEVELS.index("T10"), numbers, centres[:, 2])
-    )
-    texture = ndimage.gaussian_filter(
-        rng.standard_normal((48, 48, 48), np.float32), 1.3 / spacing_mm, mode="wrap"
-    )
+    hu = _soft_tissue(points, centres, diaphragm_mm=np.interp(USUAL_LEVELS.index("T10"), numbers, centres[:, 2]))
+    texture = ndimage.gaussian_filter(rng.standard_normal((48, 48, 48), np.float32), 1.3 / spacing_mm, mode="wrap")
     texture = np.pad(texture / texture.std(), [(0, max(0, count - 48)) for count in hu.shape], mode="wrap")
     marrow = rng.uniform(130, 210) + 35 * texture[: hu.shape[0], : hu.shape[1], : hu.shape[2]]
 
-    def add_bone(
-        shape: Callable, centre: np.ndarray, axes: np.ndarray, reach: tuple, cortex_mm: float
-    ) -> None:
+    def add_bone(shape: Callable, centre: np.ndarray, axes: np.ndarray, reach: tuple, cortex_mm: float) -> None:
         first, last = (((centre + corner - low) / spacing_mm).astype(int).clip(min=0) for corner in reach)
         part = tuple(slice(a, b) for a, b in zip(first[::-1], last[::-1], strict=True))
         distance = shape(((points[part] - centre) @ axes).astype(np.float32)) / spacing_mm

@@ -38,9 +38,7 @@ def level_errors(tracked: Trajectory, truth: Trajectory) -> list[LevelErrors]:
         if level in truth.levels:
             x, y, angle = pose_errors(tracked, truth, level).T
             frames, true_frames = (int(np.isfinite(one).sum()) for one in (x, truth.poses_of(level)[:, 0]))
-            rows.append(
-                LevelErrors(level, *_moments(x), *_moments(y), *_moments(angle), frames, true_frames - frames)
-            )
+            rows.append(LevelErrors(level, *_moments(x), *_moments(y), *_moments(angle), frames, true_frames - frames))
     return rows
 
 

@@ -36,8 +36,7 @@ class Aligner:
         bin_px, body_px = layers.detail.bin_px, layers.detail.body_px
         body, self.limit = body_px / bin_px, MAX_STEP * [body_px, body_px, 1]
         trust = (
-            np.exp(-((layers.x / body / TRUSTED_XY[0]) ** 4) - (layers.y / body / TRUSTED_XY[1]) ** 4)
-            * layers.share
+            np.exp(-((layers.x / body / TRUSTED_XY[0]) ** 4) - (layers.y / body / TRUSTED_XY[1]) ** 4) * layers.share
         )
 
         def slopes(templates: np.ndarray, *, denoised: bool) -> torch.Tensor:
@@ -47,9 +46,7 @@ class Aligner:
             turning = (down * layers.x - across * layers.y) * np.float32(np.pi / 180)
             return in_blocks(
                 torch.from_numpy(
-                    np.stack(
-                        [across / -bin_px, down / -bin_px, -turning, templates * (trust if denoised else 1)]
-                    )
+                    np.stack([across / -bin_px, down / -bin_px, -turning, templates * (trust if denoised else 1)])
                 )
             )
 
@@ -60,15 +57,11 @@ class Aligner:
 
         def usual(values: torch.Tensor) -> torch.Tensor:
             return (
-                torch.stack([one[mask].median() for one, mask in zip(values, trusted, strict=True)]).view(
-                    -1, 1, 1, 1
-                )
+                torch.stack([one[mask].median() for one, mask in zip(values, trusted, strict=True)]).view(-1, 1, 1, 1)
                 + 1e-9
             )
 
-        drifting = _spread(
-            in_blocks(torch.from_numpy(_blurred(drift, DRIFT_BLUR * body) ** 2)[None]).mean(-1)
-        )
+        drifting = _spread(in_blocks(torch.from_numpy(_blurred(drift, DRIFT_BLUR * body) ** 2)[None]).mean(-1))
         self.calm, self.steadiness = (
             usual(self.unrest),
             (drifting / usual(drifting)).clamp(min=DRIFT_CALM).pow(-DRIFT_POWER),
@@ -98,9 +91,7 @@ def _blurred(images: np.ndarray, sigma: float) -> np.ndarray:
 
 def _clear(slopes: np.ndarray, trust: np.ndarray, body: float) -> np.ndarray:
     energy = _blurred(slopes**2, 0.05 * body)
-    usual = np.array([np.median(one[mask > 0.3]) for one, mask in zip(energy, trust, strict=True)])[
-        :, None, None
-    ]
+    usual = np.array([np.median(one[mask > 0.3]) for one, mask in zip(energy, trust, strict=True)])[:, None, None]
     return slopes * energy / (energy + CLEAR_SLOPE * usual + 1e-12)
 
 

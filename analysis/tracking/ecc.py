@@ -39,9 +39,7 @@ class EccFollower:
         # ECC raises when it does not converge. The search's pose then stands.
         with suppress(cv2.error):
             search = self._cut(picture, pose, ALIGN_PX)
-            match, warp = cv2.findTransformECC(
-                self.template, search, start, cv2.MOTION_EUCLIDEAN, STOP, None, 1
-            )  # type: ignore[call-overload]
+            match, warp = cv2.findTransformECC(self.template, search, start, cv2.MOTION_EUCLIDEAN, STOP, None, 1)  # type: ignore[call-overload]
             middle = (self.size - 1) / 2
             shift = (warp[:, :2] @ middle + warp[:, 2] - middle - ALIGN_PX) * self.step_px
             pose = compose(pose, np.append(shift, np.degrees(np.arctan2(warp[1, 0], warp[0, 0]))))

@@ -28,9 +28,7 @@ class Tracker(Protocol):
 
 def available_trackers() -> dict[str, EntryPoint]:
     ours = {name: EntryPoint(name, f"analysis.tracking.{name}:track", ENTRY_POINT_GROUP) for name in BUILT_IN}
-    return ours | {
-        entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in ours
-    }
+    return ours | {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP) if entry.name not in ours}
 
 
 def find_tracker(name: str) -> EntryPoint:
@@ -42,9 +40,7 @@ def find_tracker(name: str) -> EntryPoint:
 
 def check_frames(boxes: Sequence[Box], frame_count: int, *, name: str = "boxes") -> None:
     if (last := max(box.frame for box in boxes)) >= frame_count:
-        raise InputError(
-            f"Frame {last} is named in the {name}, but the clip's frames run from 0 to {frame_count - 1}."
-        )
+        raise InputError(f"Frame {last} is named in the {name}, but the clip's frames run from 0 to {frame_count - 1}.")
 
 
 def check_boxes(boxes: Sequence[Box], frame_count: int, shape_yx: Sequence[int]) -> None:

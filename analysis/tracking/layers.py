@@ -70,8 +70,7 @@ def _subtract(pixels: np.ndarray, layer: np.ndarray, matrix: np.ndarray, gain: f
     (xx, xy, x), (yx, yy, y) = matrix.tolist()
     rows, columns = layer.shape
     xs, ys = (
-        (at, at + a * columns, at + b * rows, at + a * columns + b * rows)
-        for a, b, at in ((xx, xy, x), (yx, yy, y))
+        (at, at + a * columns, at + b * rows, at + a * columns + b * rows) for a, b, at in ((xx, xy, x), (yx, yy, y))
     )
     left, top = max(0, int(min(xs))), max(0, int(min(ys)))
     part = pixels[top : max(0, int(max(ys)) + 1), left : max(0, int(max(xs)) + 1)]

@@ -44,9 +44,7 @@ def refine(detail: DetailFilter, poses: np.ndarray, held: np.ndarray, progress: 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         kept = dict(zip(keys, pool.map(detail.window, keys, poses[keys]), strict=True))
 
-        def residuals(
-            frames: Sequence[int], windows: Sequence[Detail]
-        ) -> tuple[np.ndarray, list[np.ndarray]]:
+        def residuals(frames: Sequence[int], windows: Sequence[Detail]) -> tuple[np.ndarray, list[np.ndarray]]:
             out = np.empty((len(frames), *layers.templates.shape), np.float32)
             return out, list(pool.map(layers.residuals, windows, fit.poses[frames], fit.gains[frames], out))
 
@@ -76,9 +74,7 @@ def refine(detail: DetailFilter, poses: np.ndarray, held: np.ndarray, progress: 
             progress(0.4 * (number + 1) / len(ROUNDS))
         for start in range(0, len(poses), CHUNK):
             frames = list(range(start, min(start + CHUNK, len(poses))))
-            windows = list(
-                pool.map(lambda index: kept.get(index) or detail.window(index, poses[index]), frames)
-            )
+            windows = list(pool.map(lambda index: kept.get(index) or detail.window(index, poses[index]), frames))
             for _ in range(FINAL_STEPS):
                 align(frames, windows, aligner)
             progress(0.4 + 0.6 * start / len(poses))

@@ -52,9 +52,7 @@ def track(
         held = candidates & shown & (confidence > MIN_CONFIDENCE)
         variances = np.where(held[..., None], fit.variances, np.inf)
         poses = smooth_poses(fit.poses, variances)
-    poses = np.stack(
-        [anchored(poses[:, n], marks.poses[:, n], detail.body_px) for n in range(held.shape[1])], 1
-    )
+    poses = np.stack([anchored(poses[:, n], marks.poses[:, n], detail.body_px) for n in range(held.shape[1])], 1)
     corners = local_to_image(poses[:, :, None], np.stack([BOX_CORNERS * box.size_px for box in marks.shapes]))
     held = held & (detail.in_view(corners).sum(axis=2) >= MIN_CORNERS_IN_VIEW) | marks.found
     return Trajectory(marks.shapes, np.where(held[..., None], poses, np.nan), confidence * held)

@@ -60,9 +60,7 @@ class SiameseNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.features = nn.Sequential(
-            MirrorConv(1, 16, 6, stride=STRIDE), Gated(16, 16, 1), Gated(16, FEATURES, 2)
-        )
+        self.features = nn.Sequential(MirrorConv(1, 16, 6, stride=STRIDE), Gated(16, 16, 1), Gated(16, FEATURES, 2))
         self.attention = nn.Sequential(
             MirrorConv(FEATURES, 16, 3),
             nn.ReLU(),
@@ -102,16 +100,12 @@ class SiameseNetwork(nn.Module):
 
     def scores(self, target: Target, search: torch.Tensor) -> torch.Tensor:
         """The normalised correlation at each offset, (n, 17, 17), with no offset in the middle."""
-        spectra = (
-            torch.fft.rfft2(torch.cat([search, search.square().sum(1, keepdim=True)], 1)) * target.spectrum
-        )
+        spectra = torch.fft.rfft2(torch.cat([search, search.square().sum(1, keepdim=True)], 1)) * target.spectrum
         both = torch.fft.irfft2(torch.stack([spectra[:, :-1].sum(1), spectra[:, -1]]), search.shape[2:])
         product, energy = both[..., : 2 * REACH + 1, : 2 * REACH + 1]
         return product * (energy.clamp(min=0) + 1e-2).rsqrt()
 
-    def align(
-        self, target: Target, search: torch.Tensor, start: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
+    def align(self, target: Target, search: torch.Tensor, start: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Gauss-Newton from `start`, (n, 3) as x and y in cells and an angle in radians: steps and matches."""
         steps, across = start, torch.stack([-self.cells[..., 1], self.cells[..., 0]], dim=-1)
         to_unit = 2 / start.new_tensor(search.shape[:1:-1])

@@ -51,10 +51,7 @@ class Search:
         self.cell = np.array([STRIDE * self.step_px, STRIDE * self.step_px, np.degrees(1)])
         first = np.stack([box.pose for box in self.shapes])
         self.sums = MARK_WEIGHT * np.stack(
-            [
-                self._patches(detail.window(box.frame, first), first)[level]
-                for level, box in enumerate(self.shapes)
-            ]
+            [self._patches(detail.window(box.frame, first), first)[level] for level, box in enumerate(self.shapes)]
         )
         self.usual = np.full(len(first), network.chance_match)
         # From each level to the next; unknown until both have been seen in one frame.
@@ -83,9 +80,7 @@ class Search:
         self.links, before = self.marked_links.copy(), np.zeros(len(starts), bool)
         done, stride = -1, 1
         for visit in itertools.count():
-            stride = min(
-                stride, len(order) - 1 - done, 1 + np.append(marked[done + 1 : done + stride], True).argmax()
-            )
+            stride = min(stride, len(order) - 1 - done, 1 + np.append(marked[done + 1 : done + stride], True).argmax())
             if stride == 0:
                 return
             done += stride
@@ -98,9 +93,9 @@ class Search:
             guess = np.where(self.held[index, :, None], self.poses[index], poses + stride * velocity)
             reached = self._visit(index, guess, sought)
             steady = before & self.held[index] & sought
-            calm = (before == self.held[index])[active].all() and (
-                np.abs(reached - guess) < SURPRISE * self.cell
-            )[steady].all()
+            calm = (before == self.held[index])[active].all() and (np.abs(reached - guess) < SURPRISE * self.cell)[
+                steady
+            ].all()
             for back in range(1, stride):
                 self._fill(
                     order[done - back],
@@ -149,9 +144,7 @@ class Search:
         self.marked_links = np.where(np.isnan(self.marked_links), self.links, self.marked_links)
         return poses
 
-    def _locate(
-        self, window: Detail, guess: np.ndarray, *, again: bool = True
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _locate(self, window: Detail, guess: np.ndarray, *, again: bool = True) -> tuple[np.ndarray, np.ndarray]:
         search = self._embed(self._patches(window, guess))
         scores = self.network.scores(self.target, search)
         # Neighbours move nearly alike, so each votes on where the next has gone.
@@ -189,11 +182,7 @@ class Search:
 
     def _accepted(self, poses: np.ndarray, match: np.ndarray) -> np.ndarray:
         share = match / self.usual
-        found = (
-            (match > self.network.chance_match)
-            & (share > MIN_SHARE_OF_USUAL)
-            & self.detail.in_view(poses[:, :2])
-        )
+        found = (match > self.network.chance_match) & (share > MIN_SHARE_OF_USUAL) & self.detail.in_view(poses[:, :2])
         links = relative(poses[:-1], poses[1:])
         # A link over unmarked levels may stretch in proportion.
         span = np.maximum(self.body_px, np.linalg.norm(links[:, :2], axis=1) / 1.3)[:, None]

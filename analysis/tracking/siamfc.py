@@ -33,9 +33,7 @@ OFFSETS = np.arange(SCORE_PX * UPSAMPLING) - (SCORE_PX * UPSAMPLING - 1) / 2
 
 
 class SiamFcFollower:
-    def __init__(
-        self, network: SiamFcNetwork, rotations_deg: Sequence[float], picture: np.ndarray, box: Box
-    ) -> None:
+    def __init__(self, network: SiamFcNetwork, rotations_deg: Sequence[float], picture: np.ndarray, box: Box) -> None:
         self.network, self.turns = network, np.array([[0, 0, angle] for angle in rotations_deg])
         self.pose, self.moved = box.pose, np.zeros(2)
         self.step_px = target_side_px(box.width_px, box.height_px) / TARGET_PX
@@ -44,9 +42,7 @@ class SiamFcFollower:
     def step(self, picture: np.ndarray) -> tuple[np.ndarray, float]:
         poses = self.pose + self.turns
         scores = self.network.scores(self.target, self._embed(picture, poses, SEARCH_PX)).cpu().numpy()
-        maps = np.stack(
-            [cv2.resize(one, (len(OFFSETS),) * 2, interpolation=cv2.INTER_CUBIC) for one in scores]
-        )
+        maps = np.stack([cv2.resize(one, (len(OFFSETS),) * 2, interpolation=cv2.INTER_CUBIC) for one in scores])
         turn = maps.max(axis=(1, 2)).argmax()
         score = maps[turn] - maps[turn].min()
         across, down = (np.exp(-((OFFSETS - moved / 2) ** 2) / (2 * WINDOW_SIGMA**2)) for moved in self.moved)

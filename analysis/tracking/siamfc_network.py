@@ -35,9 +35,7 @@ class SiamFcNetwork(nn.Module):
     def embed(self, crops: torch.Tensor) -> torch.Tensor:
         """(n, side, side) crops, each scaled to zero mean and unit spread, as (n, 128, h, w) features."""
         spread, mean = torch.std_mean(crops, dim=(1, 2), keepdim=True)
-        return self.features(
-            ((crops - mean) / (spread + 1e-6))[:, None].to(memory_format=torch.channels_last)
-        )
+        return self.features(((crops - mean) / (spread + 1e-6))[:, None].to(memory_format=torch.channels_last))
 
     def scores(self, target: torch.Tensor, search: torch.Tensor) -> torch.Tensor:
         """Each target's features slid over its own search features: (n, 17, 17) logits."""

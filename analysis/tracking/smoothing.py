@@ -25,11 +25,7 @@ def smooth_poses(poses: np.ndarray, variances: np.ndarray) -> np.ndarray:
     tracked = (variances[..., 2] < 1e6).mean(axis=0)
     steady = poses[:, tracked >= min(STEADY_SHARE, tracked.max())]
     x, y, lean = (steady - steady.mean(axis=0)).mean(axis=1).T
-    bend = (
-        steady[..., 2] @ np.linspace(-1, 1, steady.shape[1])
-        if steady.shape[1] >= MIN_LEVELS_FOR_BEND
-        else lean
-    )
+    bend = steady[..., 2] @ np.linspace(-1, 1, steady.shape[1]) if steady.shape[1] >= MIN_LEVELS_FOR_BEND else lean
     # Noise in the bend would pass into every segment, and lengthen its range.
     bend = _smooth(bend[:, None], np.ones((len(bend), 1)), order=3)[:, 0]
     shared = np.column_stack([np.ones(len(poses)), x, y, lean, lean**2, bend, (bend - bend.mean()) ** 2])
@@ -63,9 +59,7 @@ def _smooth(values: np.ndarray, variances: np.ndarray, *, order: int) -> np.ndar
     bands = _upper_bands(roughness, order)
     fits = np.array([_likeliest(values @ mix, 1 / ((1 / weights) @ mix**2), bands) for mix in series])
     stiffness, noise = fits[:, 0], np.median(fits[:, 1])
-    coupling = series.T @ (
-        series * stiffness[:, None] * np.where(np.arange(len(series)) < levels, 0.5, 1)[:, None]
-    )
+    coupling = series.T @ (series * stiffness[:, None] * np.where(np.arange(len(series)) < levels, 0.5, 1)[:, None])
     system = sparse.diags_array(weights.ravel()) + sparse.kron(roughness, coupling)
     # Solving for the change keeps the precision that large coordinates would use up.
     pull = -(roughness @ values @ coupling).ravel()

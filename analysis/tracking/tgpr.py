@@ -60,6 +60,4 @@ class GaussianProcessFollower:
 
 
 def track(frames: Frames, boxes: Sequence[Box], device: torch.device, progress: Progress) -> Trajectory:
-    return follow(
-        frames, boxes, GaussianProcessFollower, progress, partial(band_pass, body_px=body_size_px(boxes))
-    )
+    return follow(frames, boxes, GaussianProcessFollower, progress, partial(band_pass, body_px=body_size_px(boxes)))

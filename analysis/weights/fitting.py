@@ -57,9 +57,7 @@ def fit(
         if (step + 1) % CHECKPOINT_EVERY == 0:
             steps_done.fill_(step + 1)
             save_network(network, checkpoint)
-            log.info(
-                "step %d of %d: loss %.4f", step + 1, schedule.steps, np.mean(losses[-CHECKPOINT_EVERY:])
-            )
+            log.info("step %d of %d: loss %.4f", step + 1, schedule.steps, np.mean(losses[-CHECKPOINT_EVERY:]))
     del network.steps_done
     checkpoint.unlink(missing_ok=True)
     network.eval()

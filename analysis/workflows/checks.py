@@ -16,16 +16,12 @@ def check_options(options: TrackOptions) -> None:
     if options.pixel_mm is not None:
         Calibration(options.pixel_mm, "given")
     if options.criteria not in CRITERIA or options.anterior not in (None, "left", "right"):
-        raise InputError(
-            f"The criteria must be {' or '.join(CRITERIA)}, and the anterior side left or right."
-        )
+        raise InputError(f"The criteria must be {' or '.join(CRITERIA)}, and the anterior side left or right.")
     if options.tracker != IMPORTED:
         find_tracker(options.tracker)
 
 
-def check_request(
-    shape: Sequence[int], boxes: Sequence[Box], options: TrackOptions, truth: Sequence[Box]
-) -> None:
+def check_request(shape: Sequence[int], boxes: Sequence[Box], options: TrackOptions, truth: Sequence[Box]) -> None:
     """`shape` is the clip's frames, rows and columns."""
     check_options(options)
     if options.tracker == IMPORTED and boxes:
@@ -35,9 +31,7 @@ def check_request(
     if truth:
         check_frames(truth, shape[0], name="truth")
         if not {box.level for box in truth} & {box.level for box in boxes}:
-            raise InputError(
-                "The truth names none of the marked levels. Check that both tables are of this clip."
-            )
+            raise InputError("The truth names none of the marked levels. Check that both tables are of this clip.")
 
 
 def check_ct_request(volume: Volume, options: CtOptions) -> None:

@@ -42,27 +42,20 @@ def boxes_table(boxes: Sequence[Box]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*COLUMNS, *CORNER_COLUMNS * any(box.corners_px for box in boxes)])
 
 
-def frames_table(
-    names: dict[str, Sequence[str]], times_s: np.ndarray, values: dict[str, Any]
-) -> pd.DataFrame:
+def frames_table(names: dict[str, Sequence[str]], times_s: np.ndarray, values: dict[str, Any]) -> pd.DataFrame:
     """A row for each frame and name. Each of `values` is (frames, names)."""
     index = pd.MultiIndex.from_product([range(len(times_s)), *names.values()], names=["frame", *names])
-    table = pd.DataFrame(
-        {name: np.ravel(column) for name, column in values.items()}, index, dtype=float
-    ).reset_index()
+    table = pd.DataFrame({name: np.ravel(column) for name, column in values.items()}, index, dtype=float).reset_index()
     return table.assign(time_s=times_s[table["frame"].to_numpy(int)])
 
 
 def trajectory_table(trajectory: Trajectory, times_s: np.ndarray) -> pd.DataFrame:
     x, y, angle = np.moveaxis(trajectory.poses, -1, 0)
     width, height = (
-        np.where(trajectory.found, side, np.nan)
-        for side in np.array([box.size_px for box in trajectory.shapes]).T
+        np.where(trajectory.found, side, np.nan) for side in np.array([box.size_px for box in trajectory.shapes]).T
     )
     poses = {"x_px": x, "y_px": y, "width_px": width, "height_px": height, "angle_deg": angle}
-    table = frames_table({"level": trajectory.levels}, times_s, poses).assign(
-        confidence=trajectory.confidence.ravel()
-    )
+    table = frames_table({"level": trajectory.levels}, times_s, poses).assign(confidence=trajectory.confidence.ravel())
     if any(box.corners_px for box in trajectory.shapes):
         table[list(CORNER_COLUMNS)] = trajectory.corners_px().reshape(-1, len(CORNER_COLUMNS))
     return table

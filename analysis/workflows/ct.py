@@ -19,7 +19,9 @@ from analysis.workflows.csv_tables import csv_bytes
 from analysis.workflows.options import CtOptions
 from analysis.workflows.outputs import Outputs, table_of
 
-POSTURE_NOTE = "The thresholds are for standing. Lying down, a scoliosis reads about 10° less, and no correction is made."
+POSTURE_NOTE = (
+    "The thresholds are for standing. Lying down, a scoliosis reads about 10° less, and no correction is made."
+)
 
 
 def analyse_ct(

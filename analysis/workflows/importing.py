@@ -160,9 +160,7 @@ def _queued(
         json.dumps([asdict(options), [asdict(box) for box in marks], truth_blob]).encode()
     ).hexdigest()
     if reuse and (
-        same := session.scalar(
-            select(Run).filter_by(study_id=study.id, request=request).order_by(Run.id.desc())
-        )
+        same := session.scalar(select(Run).filter_by(study_id=study.id, request=request).order_by(Run.id.desc()))
     ):
         return same
     run = Run(

@@ -31,9 +31,7 @@ class Overtaken(Exception):
 def cancel(store: Store, run_id: int) -> None:
     with store.writing() as session:
         session.execute(
-            update(Run)
-            .where(Run.id == run_id, Run.status.in_(PENDING))
-            .values(status="cancelled", finished_at=now())
+            update(Run).where(Run.id == run_id, Run.status.in_(PENDING)).values(status="cancelled", finished_at=now())
         )
 
 
@@ -42,9 +40,7 @@ def retry(store: Store, run_id: int) -> None:
     with store.writing() as session:
         stopped = update(Run).where(Run.id == run_id, Run.status.in_(("failed", "cancelled")))
         session.execute(
-            stopped.values(
-                status="queued", attempt=Run.attempt + 1, progress=0, message=None, finished_at=None
-            )
+            stopped.values(status="queued", attempt=Run.attempt + 1, progress=0, message=None, finished_at=None)
         )
 
 
@@ -66,9 +62,7 @@ def fail(store: Store, run_id: int, attempt: int, message: str) -> None:
 def execute(store: Store, run_id: int, attempt: int) -> None:
     """Analyse and record. Running it twice records once."""
     try:
-        _record(
-            store, run_id, attempt, _analyse(store, get_run(store, run_id), _reporter(store, run_id, attempt))
-        )
+        _record(store, run_id, attempt, _analyse(store, get_run(store, run_id), _reporter(store, run_id, attempt)))
     except Overtaken:
         log.info("Run %d was cancelled.", run_id)
     except InputError as error:
@@ -95,9 +89,7 @@ def _analyse(store: Store, run: Run, progress: Progress) -> Outputs:
     if isinstance(images, Volume):
         return analyse_ct(images, CtOptions(**run.parameters), simulated=study.simulated, progress=progress)
     options = TrackOptions(**run.parameters)
-    return analyse_cine(
-        images, marks_of(store, run.id), options, truth=truth_of(store, run.id), progress=progress
-    )
+    return analyse_cine(images, marks_of(store, run.id), options, truth=truth_of(store, run.id), progress=progress)
 
 
 def _reporter(store: Store, run_id: int, attempt: int) -> Progress:

@@ -31,13 +31,9 @@ def frame_pictures(store: Store, study: Study, indices: Sequence[int], *, max_si
         low, high = np.percentile(next(frames)[::4, ::4], [0.5, 99.5])
         gain = 255 / max(high - low, 1e-6)
         for frame in frames:
-            small = cv2.resize(
-                frame.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
-            )
+            small = cv2.resize(frame.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
             grey = cv2.convertScaleAbs(np.maximum(small - np.float32(low), 0), alpha=gain)
             pictures.append(
-                data_url(
-                    cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes(), "jpeg"
-                )
+                data_url(cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes(), "jpeg")
             )
     return pictures

@@ -40,9 +40,7 @@ def cohort_names(store: Store) -> list[str]:
         return list(session.scalars(select(Cohort.name).order_by(Cohort.name)))
 
 
-def list_studies(
-    store: Store, cohort: str | None = None, patient_contains: str = ""
-) -> list[tuple[Study, Run | None]]:
+def list_studies(store: Store, cohort: str | None = None, patient_contains: str = "") -> list[tuple[Study, Run | None]]:
     """Newest first, each with its newest run."""
     newest = (Run.study_id == Study.id) & Run.id.in_(queries.newest_run_ids(done_only=False))
     query = select(Study, Run).outerjoin(Run, newest).order_by(Study.id.desc())
@@ -62,8 +60,7 @@ def marks_of(store: Store, run_id: int) -> list[Box]:
         marks = session.scalars(select(Mark).filter_by(run_id=run_id).order_by(Mark.id)).all()
     names = [field.name for field in fields(Box) if field.name != "corners_px"]
     return [
-        Box(*(getattr(mark, name) for name in names), corners_px=tuple(mark.corners_px or ()) or None)
-        for mark in marks
+        Box(*(getattr(mark, name) for name in names), corners_px=tuple(mark.corners_px or ()) or None) for mark in marks
     ]  # type: ignore[misc]
 
 
@@ -87,12 +84,7 @@ def read_table(content: bytes) -> pd.DataFrame:
 def export_cohort(store: Store, cohort: str) -> dict[str, bytes]:
     """The CSV files of the cohort's current runs, by name."""
     if (cohort := cohort.strip()) not in cohort_names(store):
-        raise InputError(
-            "There is no cohort of that name. Names are case-sensitive; the Studies page lists them."
-        )
+        raise InputError("There is no cohort of that name. Names are case-sensitive; the Studies page lists them.")
     with store.reading() as session:
         results = {name: session.execute(queries.cohort_results(name, cohort)) for name in RESULT_TABLES}
-        return {
-            f"{name}.csv": csv_bytes(rows_table(rows.all(), list(rows.keys())))
-            for name, rows in results.items()
-        }
+        return {f"{name}.csv": csv_bytes(rows_table(rows.all(), list(rows.keys()))) for name, rows in results.items()}

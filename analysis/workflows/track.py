@@ -36,32 +36,23 @@ def analyse_cine(
         trajectory = Trajectory.from_boxes(boxes, count)
         trajectory.confidence[:] = np.nan
     else:
-        trajectory = find_tracker(options.tracker).load()(
-            cine.frames, boxes, choose_device(options.device), progress
-        )
+        trajectory = find_tracker(options.tracker).load()(cine.frames, boxes, choose_device(options.device), progress)
     segments, pixel_mm = (
         measure_segments(trajectory, options.anterior),
         calibration.pixel_mm if calibration else None,
     )
-    results = {
-        "segments": table_of(SegmentFinding, judge_segments(segments, pixel_mm, CRITERIA[options.criteria]))
-    }
+    results = {"segments": table_of(SegmentFinding, judge_segments(segments, pixel_mm, CRITERIA[options.criteria]))}
     if truth:
-        results["errors"] = table_of(
-            LevelErrors, level_errors(trajectory, Trajectory.from_boxes(truth, count))
-        )
+        results["errors"] = table_of(LevelErrors, level_errors(trajectory, Trajectory.from_boxes(truth, count)))
     times_s = np.full(count, np.nan) if cine.times_s is None else cine.times_s
     motion = {
         "angle_deg": np.transpose([segment.angle_deg for segment in segments]),
-        "translation_mm": np.transpose([segment.translation_px for segment in segments])
-        * (pixel_mm or np.nan),
+        "translation_mm": np.transpose([segment.translation_px for segment in segments]) * (pixel_mm or np.nan),
         "translation_pct": np.transpose([segment.translation_pct for segment in segments]),
     }
     files = {
         "trajectory.csv": csv_bytes(trajectory_table(trajectory, times_s)),
-        "motion.csv": csv_bytes(
-            frames_table({"segment": [segment.name for segment in segments]}, times_s, motion)
-        ),
+        "motion.csv": csv_bytes(frames_table({"segment": [segment.name for segment in segments]}, times_s, motion)),
     }
     notes = [*cine.notes, *_losses(trajectory)]
     if calibration is None:
@@ -69,9 +60,7 @@ def analyse_cine(
     if not segments:
         notes.append("No two marked vertebrae are neighbours, so there is no segment to measure.")
     weights = weights_version(options.tracker) if weights_path(options.tracker).exists() else "none"
-    return Outputs(
-        results, files, tuple(notes), f"{version('spinetrace')} {options.tracker} {weights}", calibration
-    )
+    return Outputs(results, files, tuple(notes), f"{version('spinetrace')} {options.tracker} {weights}", calibration)
 
 
 def _losses(trajectory: Trajectory) -> list[str]:

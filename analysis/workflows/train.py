@@ -44,11 +44,7 @@ def train(
     schedule = Schedule(steps or STEPS.get(model, 0), choose_device(device), bfloat16)
     if model == "siamfc":
         clips = (
-            [
-                read_cine(path).frames
-                for path in sorted(videos.rglob("*"))
-                if path.is_file() and is_video(path)
-            ]
+            [read_cine(path).frames for path in sorted(videos.rglob("*")) if path.is_file() and is_video(path)]
             if videos
             else []
         )
@@ -58,17 +54,13 @@ def train(
     scans = [scan for scan in load_scans(data) if scan.patient not in held_out]
     if model == "siamese":
         anatomies = anatomies_of([scan for scan in scans if scan.name not in (*TEST_SCANS, *TUNING_SCANS)])
-        return siamese.train_siamese(
-            anatomies + [phantom_anatomy(seed) for seed in PHANTOM_SEEDS], out, schedule
-        )
+        return siamese.train_siamese(anatomies + [phantom_anatomy(seed) for seed in PHANTOM_SEEDS], out, schedule)
     if model == "column":
         return column.train_column_finder(scans + phantom_scans(), out, schedule)
     if model == "cascade":
         return train_cascades(scans + phantom_scans(), out)
     drawn = [example for path in sorted(data.glob("masks-only/*.nii.gz")) for example in drawn_bodies(path)]
-    return body.train_body_network(
-        [example for scan in scans for example in real_bodies(scan)] + drawn, out, schedule
-    )
+    return body.train_body_network([example for scan in scans for example in real_bodies(scan)] + drawn, out, schedule)
 
 
 def anatomies_of(scans: Sequence[LabelledScan]) -> list[Anatomy]:

@@ -48,9 +48,7 @@ def finish(store: Store, run_id: int) -> Run:
 def _launched(store: Store) -> Iterator[Callable[[int | None], bool]]:
     """Yields a function that runs one job, and says whether there was one."""
     worker = _worker_id(store)
-    url = (
-        f"sqlite:///{store.home / 'jobs.db'}" if store.is_sqlite else store.engine.url.render_as_string(False)
-    )
+    url = f"sqlite:///{store.home / 'jobs.db'}" if store.is_sqlite else store.engine.url.render_as_string(False)
     DBOS(
         config={
             "name": "spinetrace",

@@ -12,9 +12,7 @@ from dashboard.colours import LEVEL_COLOURS
 def motion_chart(table: pd.DataFrame, by: str, titles: Mapping[str, str]) -> go.Figure:
     """A panel for each column in `titles`, and a line for each level or segment, in its upper level's colour."""
     time, time_title = ("time_s", "Time (s)") if table["time_s"].notna().all() else ("frame", "Frame")
-    figure = make_subplots(
-        len(titles), shared_xaxes=True, subplot_titles=list(titles.values()), vertical_spacing=0.1
-    )
+    figure = make_subplots(len(titles), shared_xaxes=True, subplot_titles=list(titles.values()), vertical_spacing=0.1)
     for name, rows in table.groupby(by, sort=False):
         for panel, column in enumerate(titles, 1):
             line = go.Scatter(

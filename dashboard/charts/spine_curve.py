@@ -12,9 +12,7 @@ def spine_curve_chart(vertebrae: pd.DataFrame, curve: pd.DataFrame) -> go.Figure
     whole = vertebrae[vertebrae["whole"]]
     figure = make_subplots(1, 2, shared_yaxes=True, subplot_titles=[title for title, _ in PANELS.values()])
     for panel, (column, (_, directions)) in enumerate(PANELS.items(), 1):
-        line = go.Scatter(
-            x=curve[column], y=curve["z_mm"], mode="lines", line_color="#00a5c8", hoverinfo="skip"
-        )
+        line = go.Scatter(x=curve[column], y=curve["z_mm"], mode="lines", line_color="#00a5c8", hoverinfo="skip")
         centres = go.Scatter(
             x=whole[column],
             y=whole["z_mm"],
@@ -24,8 +22,6 @@ def spine_curve_chart(vertebrae: pd.DataFrame, curve: pd.DataFrame) -> go.Figure
             marker_color="#e07b00",
             name="",
         )
-        figure.add_traces([line, centres], 1, panel).update_xaxes(
-            title=directions, scaleanchor="y", row=1, col=panel
-        )
+        figure.add_traces([line, centres], 1, panel).update_xaxes(title=directions, scaleanchor="y", row=1, col=panel)
     figure.update_yaxes(title="feet ← mm → head", row=1, col=1).update_annotations(font_size=14)
     return figure.update_layout(height=620, showlegend=False, margin={"l": 0, "r": 0, "t": 30, "b": 0})

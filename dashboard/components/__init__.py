@@ -10,7 +10,5 @@ FOLDER = Path(__file__).parent
 
 def component(name: str) -> Any:
     """The component made of `<name>.html` and `<name>.js`, with the style that all share."""
-    html, js, css = (
-        (FOLDER / file).read_text("utf-8") for file in (f"{name}.html", f"{name}.js", "viewer.css")
-    )
+    html, js, css = ((FOLDER / file).read_text("utf-8") for file in (f"{name}.html", f"{name}.js", "viewer.css"))
     return st.components.v2.component(name, html=html, js=js, css=css)

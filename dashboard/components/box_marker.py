@@ -14,9 +14,7 @@ NEXT_LEVELS = {
 }
 
 
-def mark_boxes(
-    picture: str, size_xy: tuple[int, int], frame: int, start: Sequence[Box], *, key: str
-) -> list[Box]:
+def mark_boxes(picture: str, size_xy: tuple[int, int], frame: int, start: Sequence[Box], *, key: str) -> list[Box]:
     """The boxes on all frames, as the user has left them."""
     boxes = [asdict(box) for box in start]
     data = {
@@ -28,8 +26,6 @@ def mark_boxes(
         "nextLevels": NEXT_LEVELS,
         "minSidePx": MIN_BOX_PX,
     }
-    state = component("box_marker")(
-        data=data, default={"boxes": boxes}, on_boxes_change=lambda: None, key=key
-    )
+    state = component("box_marker")(data=data, default={"boxes": boxes}, on_boxes_change=lambda: None, key=key)
     drawn = [Box(**fields) for fields in state["boxes"]]
     return [replace(box, corners_px=tuple(box.corners_px or ()) or None) for box in drawn]

@@ -34,7 +34,7 @@ export default function ({ data, parentElement }) {
       const { poses, outline, colour } = data.tracks[level];
       const [x, y, angle] = poses[index];
       const group = shape("g", { transform: `translate(${x} ${y}) rotate(${angle})`, "data-level": level });
-      const label = { x: outline[1][0] + fontSize / 2, y: fontSize / 3, fill: colour, "font-size": fontSize, "stroke-width": fontSize / 8 };
+      const label = { x: outline[1][0] + fontSize / 2, y: fontSize / 3, fill: colour, "font-size": fontSize, "stroke-width": fontSize / 14 };
       group.append(shape("polygon", { points: outline.join(" "), stroke: colour, fill: "none" }), shape("text", label, level));
       return group;
     });

@@ -36,9 +36,7 @@ def play_overlay(
         "spine": [*low.tolist(), *(high - low).tolist()],
         "bodyPx": float(body_px),
         "intervalMs": UNTIMED_INTERVAL_MS if np.isnan(interval_ms) else float(interval_ms),
-        "tracks": {
-            level: _track(level, rows, frames) for level, rows in trajectory.groupby("level", sort=False)
-        },
+        "tracks": {level: _track(level, rows, frames) for level, rows in trajectory.groupby("level", sort=False)},
     }
     component("player")(data=data, key=key)
 

@@ -69,9 +69,7 @@ def test_boxes_drawn_by_hand_are_tracked(page, clip, store, tmp_path, screenshot
     page.get_by_label("Level").select_option("L2")
 
     def drag(start, end):
-        scale, left, top = picture.evaluate(
-            "svg => { const m = svg.getScreenCTM(); return [m.a, m.e, m.f]; }"
-        )
+        scale, left, top = picture.evaluate("svg => { const m = svg.getScreenCTM(); return [m.a, m.e, m.f]; }")
         for action, (x, y) in ((page.mouse.down, start), (page.mouse.up, end)):
             page.mouse.move(left + scale * x, top + scale * y, steps=3)
             action()

@@ -53,17 +53,13 @@ def test_slices_are_placed_by_position_whatever_their_names(tmp_path):
 
 
 def test_a_tilted_gantry_becomes_a_shear(tmp_path):
-    volume = read_study(
-        write_ct_series(tmp_path / "ct", HU, positions=[(0, 0.5 * n, 2 * n) for n in range(8)])
-    )
+    volume = read_study(write_ct_series(tmp_path / "ct", HU, positions=[(0, 0.5 * n, 2 * n) for n in range(8)]))
     assert volume.affine @ [0, 0, 4, 1] == pytest.approx([0, 2, 8, 1])
 
 
 def test_a_large_gap_is_refused(tmp_path):
     with pytest.raises(InputError, match="gap of 22 mm"):
-        read_study(
-            write_ct_series(tmp_path / "ct", HU, positions=[(0, 0, 2 * n + 20 * (n > 3)) for n in range(8)])
-        )
+        read_study(write_ct_series(tmp_path / "ct", HU, positions=[(0, 0, 2 * n + 20 * (n > 3)) for n in range(8)]))
 
 
 def test_a_zip_and_a_nifti_hold_the_same_study_as_the_folder(tmp_path):

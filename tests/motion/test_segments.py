@@ -17,9 +17,7 @@ def pair(turn_deg=0.0, slide_px=0.0, levels=("L4", "L5")):
     lower = np.tile([200.0, 300.0, 0.0], (len(WAVE), 1))
     disc = compose(lower, np.column_stack([slide_px * WAVE, np.full(len(WAVE), -35), turn_deg * WAVE]))
     upper = compose(disc, np.array([0, -35.0, 0]))
-    shapes = tuple(
-        Box(0, level, *pose[0, :2], 80, 50, 0) for level, pose in zip(levels, (upper, lower), strict=True)
-    )
+    shapes = tuple(Box(0, level, *pose[0, :2], 80, 50, 0) for level, pose in zip(levels, (upper, lower), strict=True))
     return Trajectory(shapes, np.stack([upper, lower], axis=1), np.ones((len(WAVE), 2)))
 
 

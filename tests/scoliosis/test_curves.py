@@ -15,15 +15,14 @@ def stance(top, tilts_deg, axis=0):
     up[:, axis], up[:, 2] = np.sin(np.radians(tilts_deg)), np.cos(np.radians(tilts_deg))
     centres = np.vstack([np.zeros(3), -15 * np.cumsum(up[1:] + up[:-1], axis=0)])
     levels = USUAL_LEVELS[USUAL_LEVELS.index(top) :][: len(up)]
-    return Stance(levels, centres, np.stack([up, up], axis=1), np.full((len(up), 2), 0.5))
+    return Stance(levels, centres, np.stack([up, up], axis=1), np.full((len(up), 2, 2), 0.3))
 
 
 def test_a_double_curve_gives_two_cobb_angles():
     tilts = [13, 15, 10, 0, -12, -20, -17, -8, 0, 7, 10, 8]
     found = [one for one in coronal_angles(stance("T6", tilts)) if one.method == "cobb"]
     assert [
-        (one.upper_level, one.lower_level, one.apex_level, one.side, one.region, one.at_least)
-        for one in found
+        (one.upper_level, one.lower_level, one.apex_level, one.side, one.region, one.at_least) for one in found
     ] == [
         ("T7", "T11", "T9", "right", "thoracic", False),
         ("T11", "L4", "L1", "left", "thoracolumbar", False),
@@ -51,9 +50,7 @@ def test_noisy_straight_spines_are_not_scoliotic():
     rng, straight = np.random.default_rng(0), stance("T1", np.zeros(17))
     for _ in range(100):
         normals = straight.normals + rng.normal(0, 0.017, straight.normals.shape)
-        noisy = Stance(
-            straight.levels, straight.centres_mm + rng.normal(0, 1, (17, 3)), normals, straight.sd_deg
-        )
+        noisy = Stance(straight.levels, straight.centres_mm + rng.normal(0, 1, (17, 3)), normals, straight.sd_deg)
         assert "abnormal" not in [one.finding for one in coronal_angles(noisy)]
 
 

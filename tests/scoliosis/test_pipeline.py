@@ -46,9 +46,7 @@ def test_it_finds_names_and_measures_a_known_spine(curved_phantom, spine):
 def test_the_label_map_lies_on_the_scans_grid(curved_phantom, spine):
     volume = curved_phantom.volume
     x, y, z = np.rint(volume.to_voxels(curved_phantom.centres_mm)).astype(int).T
-    assert label_map(volume, spine.bodies, spine.levels)[z, y, x].tolist() == [
-        LABELS[level] for level in spine.levels
-    ]
+    assert label_map(volume, spine.bodies, spine.levels)[z, y, x].tolist() == [LABELS[level] for level in spine.levels]
 
 
 def test_the_papers_stages_work_alone(curved_phantom, models):
@@ -78,9 +76,7 @@ def test_a_straight_patient_lying_askew_has_no_scoliosis(models):
     volume, askew = make_phantom(top="T7", spacing_mm=2.0, seed=12).volume, np.eye(4)
     askew[:3, :3] = Rotation.from_euler("zy", [18, 12], degrees=True).as_matrix()
     coronal = [
-        one
-        for one in measure_spine(Volume(volume.hu, askew @ volume.affine), models).angles
-        if one.plane == "coronal"
+        one for one in measure_spine(Volume(volume.hu, askew @ volume.affine), models).angles if one.plane == "coronal"
     ]
     assert {one.finding for one in coronal} == {"normal"}
     assert max(one.angle_deg for one in coronal) < 4

@@ -31,10 +31,7 @@ def test_a_cascade_learns_to_find_bright_squares():
 
     assert passing(positives[:45]) >= HIT_RATE
     assert passing(negatives[1700:]) < 0.02
-    assert (
-        cascade[0].margins(channels, positives[45:]).min()
-        > cascade[0].margins(channels, negatives[1700:]).mean()
-    )
+    assert cascade[0].margins(channels, positives[45:]).min() > cascade[0].margins(channels, negatives[1700:]).mean()
 
 
 def test_the_fused_features_are_the_three_kinds_and_ignore_brightness():

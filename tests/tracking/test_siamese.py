@@ -17,9 +17,7 @@ def tracked(frames, boxes, device="cpu"):
 
 
 def ranges(trajectory):
-    return np.array(
-        [np.nanmax(one.angle_deg) - np.nanmin(one.angle_deg) for one in measure_segments(trajectory)]
-    )
+    return np.array([np.nanmax(one.angle_deg) - np.nanmin(one.angle_deg) for one in measure_segments(trajectory)])
 
 
 def assert_near(poses, truth, px=1.0, deg=0.8):
@@ -119,6 +117,4 @@ def test_a_box_on_nothing_gives_no_track(clip):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_the_gpu_gives_the_processors_answer(clip, plain):
-    assert tracked(clip.cine.frames, clip.truth.boxes_on(0), "cuda").poses == pytest.approx(
-        plain.poses, abs=0.05
-    )
+    assert tracked(clip.cine.frames, clip.truth.boxes_on(0), "cuda").poses == pytest.approx(plain.poses, abs=0.05)

@@ -42,9 +42,7 @@ def test_the_same_images_cannot_belong_to_two_patients(store, clip):
 )
 def test_a_refused_import_leaves_nothing_behind(store, clip, wrong):
     with pytest.raises(InputError):
-        import_study(
-            store, clip.cine, **{"patient": "A", "cohort": "C", "boxes": clip.truth.boxes_on(0)} | wrong
-        )
+        import_study(store, clip.cine, **{"patient": "A", "cohort": "C", "boxes": clip.truth.boxes_on(0)} | wrong)
     assert (list_studies(store), cohort_names(store), list(store.home.glob("blobs/*"))) == ([], [], [])
 
 
@@ -57,9 +55,7 @@ def test_no_name_from_a_file_reaches_the_store(store, tmp_path):
 
 
 def test_uploads_stay_in_their_folder_and_none_is_lost():
-    with uploaded_folder(
-        [("../../up", b"1"), ("/root", b"2"), ("..", b"3"), ("a/x", b"4"), ("a/x", b"5")]
-    ) as folder:
+    with uploaded_folder([("../../up", b"1"), ("/root", b"2"), ("..", b"3"), ("a/x", b"4"), ("a/x", b"5")]) as folder:
         assert sorted(path.read_bytes() for path in folder.rglob("*") if path.is_file()) == [
             b"1",
             b"2",

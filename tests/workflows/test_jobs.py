@@ -14,9 +14,7 @@ from analysis.workflows.worker import finish
 
 def queue(store, clip, tracker="ecc", levels=6):
     boxes = clip.truth.boxes_on(0)[:levels]
-    return import_study(
-        store, clip.cine, patient="A", cohort="C", boxes=boxes, options=TrackOptions(tracker)
-    ).run_id
+    return import_study(store, clip.cine, patient="A", cohort="C", boxes=boxes, options=TrackOptions(tracker)).run_id
 
 
 def exported_rows(store):

@@ -43,6 +43,4 @@ def test_training_writes_weights_shaped_as_the_shipped_ones(model, tmp_path, cur
         == 0
     )
     ours, shipped = (load_file(weights_path(model, folder)) for folder in (tmp_path, SHIPPED))
-    assert {name: value.shape for name, value in ours.items()} == {
-        name: value.shape for name, value in shipped.items()
-    }
+    assert {name: value.shape for name, value in ours.items()} == {name: value.shape for name, value in shipped.items()}

@@ -52,8 +52,7 @@ def _patch(example: BodyExample, rng: np.random.Generator) -> np.ndarray:
     pitches = (offsets * scale / VOXELS_PER_PITCH + rng.normal(0, 0.06, 3)) @ askew @ body_axes(example.up)
     voxels = torch.from_numpy((pitches * CUBE_SIDE / CUBE_PITCHES + (CUBE_SIDE - 1) / 2).astype(np.float32))
     hu, inside = (
-        interpolate(torch.from_numpy(cube)[None], voxels)[0].numpy()
-        for cube in (example.picture, example.inside)
+        interpolate(torch.from_numpy(cube)[None], voxels)[0].numpy() for cube in (example.picture, example.inside)
     )
     step_mm = example.pitch_mm / VOXELS_PER_PITCH
     if example.real:

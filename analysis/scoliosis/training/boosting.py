@@ -27,9 +27,7 @@ def best_stump(bins: torch.Tensor, labels: np.ndarray, weights: np.ndarray) -> t
     return feature, split, means[feature, split].numpy().clip(-1, 1)
 
 
-def train_stage(
-    values: np.ndarray, labels: np.ndarray, features: np.ndarray, rng: np.random.Generator
-) -> Stage:
+def train_stage(values: np.ndarray, labels: np.ndarray, features: np.ndarray, rng: np.random.Generator) -> Stage:
     """Add stumps until the stage keeps HIT_RATE of the +1 windows and at most FALSE_ALARM_RATE of the −1."""
     bins = np.ascontiguousarray(values.T // BIN_WIDTH)
     weights = 1 / np.where(labels > 0, (labels > 0).sum(), (labels < 0).sum())
@@ -59,9 +57,7 @@ def train_cascade(
     while len(stages) < STAGES and len(negatives) >= 50:
         drawn = [rng.permutation(corners)[:SAMPLES] for corners in (positives, negatives)]
         labels = np.repeat([1.0, -1.0], [len(corners) for corners in drawn])
-        stages.append(
-            train_stage(read_features(channels, np.concatenate(drawn), features), labels, features, rng)
-        )
+        stages.append(train_stage(read_features(channels, np.concatenate(drawn), features), labels, features, rng))
         positives, negatives = (
             corners[stages[-1].margins(channels, corners) >= 0] for corners in (positives, negatives)
         )

@@ -52,9 +52,7 @@ def _example(scan: LabelledScan) -> _Example:
             # The column runs on, unlabelled, past the last centre.
             beyond = centres[end] + np.linspace(1.1, 3, 8)[:, None] * (centres[end] - centres[inward])
             known[KDTree(beyond).query(points, distance_upper_bound=0.8 * pitch_mm[end])[0] < np.inf] = 0
-    channels = np.stack(
-        [volume.hu.ravel(), to_line.clip(max=FAR_MM), to_centre.clip(max=FAR_MM), level, known]
-    )
+    channels = np.stack([volume.hu.ravel(), to_line.clip(max=FAR_MM), to_centre.clip(max=FAR_MM), level, known])
     return _Example(
         volume,
         torch.from_numpy(channels.astype(np.float32)).reshape(-1, *volume.hu.shape),
@@ -90,9 +88,7 @@ def _other_scanner(hu: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
 
 def _patch(example: _Example, rng: np.random.Generator) -> torch.Tensor:
     points = _warped_points(example, rng)
-    patch = interpolate(
-        example.channels, torch.from_numpy(example.volume.to_voxels(points).astype(np.float32))
-    )
+    patch = interpolate(example.channels, torch.from_numpy(example.volume.to_voxels(points).astype(np.float32)))
     patch[0] = _other_scanner(patch[0], rng)
     outside = torch.from_numpy(~example.volume.contains(points))
     for axis, count in enumerate(PATCH_ZYX):

@@ -60,9 +60,7 @@ def load_scans(folder: Path) -> list[LabelledScan]:
             centres = centres[columns].reset_index(drop=True)
             scans.append(LabelledScan(name, patient, read_nifti(path), centres, bodies))
     if not scans:
-        raise InputError(
-            "The folder holds no labelled scan. Expected <group>/<scan>/ct.nii.gz with centres.csv."
-        )
+        raise InputError("The folder holds no labelled scan. Expected <group>/<scan>/ct.nii.gz with centres.csv.")
     return scans
 
 

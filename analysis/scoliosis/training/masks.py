@@ -48,9 +48,7 @@ def real_bodies(scan: LabelledScan) -> Iterator[BodyExample]:
         pitch = float(np.linalg.norm(down[index]))
         points = _cube(scan.points_mm[index], pitch)
         inside = _share_of(scan.bodies, scan.bodies.hu == mask_label(scan.centres["level"][index]), points)
-        yield BodyExample(
-            scan.patient, True, sample(scan.volume, points), inside, -down[index] / pitch, pitch
-        )
+        yield BodyExample(scan.patient, True, sample(scan.volume, points), inside, -down[index] / pitch, pitch)
 
 
 def drawn_bodies(path: Path) -> Iterator[BodyExample]:
@@ -71,9 +69,7 @@ def drawn_bodies(path: Path) -> Iterator[BodyExample]:
             distance = ndimage.distance_transform_edt(~bone) - ndimage.distance_transform_edt(bone)
             distance = ndimage.gaussian_filter(distance - 0.5 * np.sign(distance), 0.7)
             picture = (distance * CUBE_PITCHES * pitch / CUBE_SIDE).astype(np.float32)
-            yield BodyExample(
-                path.name, False, picture, sample(body, points, outside=0), -step / pitch, pitch
-            )
+            yield BodyExample(path.name, False, picture, sample(body, points, outside=0), -step / pitch, pitch)
 
 
 def _body_of(mask: Volume, label: int, box: tuple[slice, ...]) -> tuple[np.ndarray, Volume] | None:

@@ -37,9 +37,7 @@ def labelled_windows(scans: Sequence[LabelledScan], view: str, rng: np.random.Ge
             aside_mm = (
                 0
                 if on_spine
-                else np.append(
-                    rng.uniform(22, 50) * np.sin(rng.uniform(0, 7) + np.pi * np.array([0, 0.5])), 0
-                )
+                else np.append(rng.uniform(22, 50) * np.sin(rng.uniform(0, 7) + np.pi * np.array([0, 0.5])), 0)
             )
             points = scan.points_mm + aside_mm + rng.normal(0, 1.2, scan.points_mm.shape)
             line = SpineLine.through(points, smoothing_mm=rng.uniform(5, 15), overshoot_mm=10)

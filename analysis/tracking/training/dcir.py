@@ -29,9 +29,7 @@ def train_dcir(projections: Sequence[np.ndarray], out: Path, schedule: Schedule)
             *picture.shape[::-1],
             360,
         ]
-        patches.append(
-            appearances(band_pass(picture, BODY_PX), poses, PATCH_BODIES * BODY_PX, PATCH_PX) * PATCH_PX
-        )
+        patches.append(appearances(band_pass(picture, BODY_PX), poses, PATCH_BODIES * BODY_PX, PATCH_PX) * PATCH_PX)
     torch.manual_seed(schedule.seed)
     encoder, inputs = (
         make_encoder().to(schedule.device),

@@ -46,9 +46,7 @@ def still_pair(picture: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarra
     return _pair(picture, pose, picture, pose, step_px, rng)
 
 
-def video_pair(
-    videos: Sequence[Frames], rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def video_pair(videos: Sequence[Frames], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The same from two frames at most 30 apart. Plain correlation says where the patch went."""
     frames = videos[rng.integers(len(videos))]
     index = int(rng.integers(len(frames)))
@@ -85,9 +83,7 @@ def _pair(
     contrast, noise, sign = target.std() + 1e-3, rng.uniform(0.02, 0.3), rng.choice([-1, 1])
 
     def degraded(pixels: np.ndarray) -> np.ndarray:
-        shading = cv2.resize(
-            rng.standard_normal((3, 3), np.float32), pixels.shape, interpolation=cv2.INTER_CUBIC
-        )
+        shading = cv2.resize(rng.standard_normal((3, 3), np.float32), pixels.shape, interpolation=cv2.INTER_CUBIC)
         grain = rng.standard_normal(pixels.shape, np.float32)
         return (sign * pixels / contrast + 0.3 * shading + noise * grain).astype(np.float32)
 

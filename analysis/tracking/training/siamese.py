@@ -48,9 +48,7 @@ def _pair(example: _Example, rng: np.random.Generator) -> tuple[np.ndarray, np.n
     cell = np.array([STRIDE * step_px, STRIDE * step_px, np.degrees(1)])
     poses = compose(example.poses, rng.normal(0, [step_px, step_px, 4]))
     sought, *known = rng.permutation(len(poses))[: rng.choice([2, 2, 3, 5])]
-    template = np.mean(
-        [example.windows[index].cut(poses[index], PATCH_YX, step_px) for index in known], axis=0
-    )
+    template = np.mean([example.windows[index].cut(poses[index], PATCH_YX, step_px) for index in known], axis=0)
     guess = compose(poses[sought], rng.normal(0, [2, 2, 0.05]).clip(-6, 6) * cell)
     return (
         template,

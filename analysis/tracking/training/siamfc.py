@@ -28,9 +28,7 @@ def logistic_loss(scores: torch.Tensor, offsets_px: torch.Tensor) -> torch.Tenso
     return functional.softplus(torch.where(distance <= POSITIVE_RADIUS_PX, -scores, scores)).mean()
 
 
-def train_siamfc(
-    projections: Sequence[np.ndarray], videos: Sequence[Frames], out: Path, schedule: Schedule
-) -> None:
+def train_siamfc(projections: Sequence[np.ndarray], videos: Sequence[Frames], out: Path, schedule: Schedule) -> None:
     pictures = [*bundled_pictures(), *projections]
     torch.manual_seed(schedule.seed)
     network = SiamFcNetwork(batch_norm=True).to(schedule.device)
