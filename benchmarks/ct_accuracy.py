@@ -1,5 +1,7 @@
 """Detection, naming, centres and outlines on patients left out of training. Run `benchmarks.ct_folds` first."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +11,7 @@ from analysis.scoliosis.pipeline import measure_spine
 from benchmarks.ct_folds import held_out_scans
 from benchmarks.report import mean_by_patient, show
 
-SETTINGS = (("both", "network"), ("network", "network"), ("cascade", "network"), ("cascade", "drlse"))
+SETTINGS = (("both", "network"), ("network", "network"), ("cascade", "network"))
 MATCH_PITCHES = 0.4
 
 
@@ -72,7 +74,7 @@ def summary(rows, false_bodies):
 
 def main():
     scans = list(held_out_scans())
-    for detector, outline in SETTINGS:
+    for detector, outline in [sys.argv[1:]] if sys.argv[1:] else SETTINGS:
         results = [compare(scan, models, detector, outline) for scan, models, _ in scans]
         rows = [row for some, _ in results for row in some]
         show(

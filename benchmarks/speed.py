@@ -67,7 +67,10 @@ def level_sets():
 def command(*words):
     start = time.perf_counter()
     # A small launcher, because a child's peak memory starts at that of the process that forked it.
-    launcher = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
     peak_kb = subprocess.check_output(
         [sys.executable, "-c", launcher, sys.executable, "-m", "analysis.cli", *map(str, words)]
     )

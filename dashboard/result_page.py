@@ -38,7 +38,9 @@ def offer_another_run() -> None:
         return
     with st.popover("Analyse again", icon=":material/refresh:"):
         options = CtOptions(st.selectbox("Detector", DETECTORS), st.selectbox("Outline", OUTLINES))
-        st.button("Analyse", on_click=request_analysis, args=(store, study.id, options))
+        if st.button("Analyse"):
+            request_analysis(store, study.id, options)
+            st.rerun()
 
 
 def show_result(run: Run) -> None:

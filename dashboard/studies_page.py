@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from functools import partial
 
 import streamlit as st
 
@@ -79,7 +80,7 @@ if cohorts := cohort_names(store):
     if chosen:
         right.download_button(
             "Export the cohort's results",
-            lambda: zipped_results(chosen),
+            partial(zipped_results, chosen),
             "results.zip",
             icon=":material/download:",
         )

@@ -11,7 +11,9 @@ def swap_ras_and_lps(affine: np.ndarray) -> np.ndarray:
 
 
 def transform_points(affine: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return points @ affine[:3, :3].T + affine[:3, 3]
+    # One flat product in the points' own precision is many times faster on a large grid.
+    matrix = affine.astype(np.result_type(points, np.float32))
+    return (points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]).reshape(points.shape)
 
 
 def upright_affine(origin_mm: np.ndarray, spacing_mm: float) -> np.ndarray:

@@ -100,7 +100,7 @@ def _clock_s(image: DicomImage) -> float | None:
         time = TM(text or "")
     except ValueError:
         return None
-    return time and 3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6
+    return 3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6 if time else None
 
 
 def _times_s(images: Sequence[DicomImage], count: int) -> np.ndarray | None:

@@ -53,7 +53,7 @@ class Frames:
         return (self[index] for index in range(self._count))
 
 
-def check_clip_size(frame_count: int, shape_yx: tuple[int, int]) -> None:
+def check_clip_size(frame_count: int, shape_yx: tuple[int, ...]) -> None:
     if frame_count > MAX_FRAMES:
         raise InputError(f"The clip has over {MAX_FRAMES:,} frames, which is the limit. Cut it to the movement.")
     if max(shape_yx) > MAX_SIDE_PX:

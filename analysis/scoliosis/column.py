@@ -23,6 +23,8 @@ OVERSHOOT_MM = 15.0
 # Only this far round the first, whole-scan path is looked at again, mirrored.
 MARGIN_VOXELS = 20
 BONE_HU = 150
+# The spine is sought this many voxels to either side of the skeleton's middle.
+SEARCH_HALF_WIDTH = 45
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,13 @@ def find_column(volume: Volume, network: ColumnNetwork) -> Column:
     if bone.sum() < 100:
         raise InputError(f"{NO_SPINE} It shows no bone: check that it is a CT, in Hounsfield units.")
     hu = torch.from_numpy(coarse.hu).to(next(network.parameters()).device)
-    rough = _best_path(_maps(network, hu).line[0].sigmoid().cpu().numpy())
+    _, rows, columns = np.nonzero(bone)
+    (front, back), middle = np.percentile(rows, [0.5, 99.5]), np.median(columns)
+    x0, x1, y0, y1 = (
+        max(0, round(edge))
+        for edge in (middle - SEARCH_HALF_WIDTH, middle + SEARCH_HALF_WIDTH + 1, front - 8, back + 9)
+    )
+    rough = _best_path(_maps(network, hu[:, y0:y1, x0:x1]).line[0].sigmoid().cpu().numpy()) + [x0, y0, 0]
     # Averaging with the mirror image steadies the maps, and makes left and right exactly alike.
     reach = np.maximum(np.abs(rough[:, :2] - rough[:, :2].mean(axis=0)).max(axis=0), 0) + MARGIN_VOXELS
     low = np.append(rough[:, :2].mean(axis=0) - reach, 0).round().clip(min=0).astype(int)
@@ -77,8 +85,8 @@ def _maps(network: ColumnNetwork, hu: torch.Tensor) -> ColumnMaps:
     margin = SIZE_MULTIPLE // 2
     padding = [side for count in hu.shape[::-1] for side in (margin, margin + -count % SIZE_MULTIPLE)]
     padded = functional.pad(hu, padding, value=AIR_HU)[None]
-    scan = (0, slice(None), *(slice(margin, margin + count) for count in hu.shape))
-    return ColumnMaps(*(functional.interpolate(part, padded.shape[1:])[scan] for part in network(padded)))
+    z, y, x = (slice(margin, margin + count) for count in hu.shape)
+    return ColumnMaps(*(functional.interpolate(part, padded.shape[1:])[0, :, z, y, x] for part in network(padded)))
 
 
 def _best_path(probability: np.ndarray) -> np.ndarray:

@@ -88,7 +88,7 @@ def _draw_angle(picture: np.ndarray, view: _View, spine: Spine, angle: Angle, co
         lower.top if angle.lower_level == "S1" else lower.bottom,
     )
     for plate in plates:
-        cv2.line(picture, *view.to_px(_ends_mm(plate, view.across)).tolist(), colour, 2, cv2.LINE_AA)
+        cv2.polylines(picture, [view.to_px(_ends_mm(plate, view.across))], False, colour, 2, cv2.LINE_AA)
     column, row = view.to_px((plates[0].centre_mm + plates[1].centre_mm) / 2).tolist()
     column = min(column + round(42 * PX_PER_MM), picture.shape[1] - 150)
     _write(

@@ -118,7 +118,7 @@ def _bone_shadows(
         screws = np.zeros(shadows.shape[1:], np.float32)
         for drop in (-0.2, -0.1):
             ends = local_to_image(rest, anatomy.sizes_mm[index] * np.array([[-0.25, drop], [1.1, -0.18]]))
-            cv2.line(screws, *(tuple(end) for end in (ends - bone.origin_mm).astype(int).tolist()), (60,), 5)
+            cv2.polylines(screws, [(ends - bone.origin_mm).astype(np.int32)], False, 60, 5)
         shadows += cv2.GaussianBlur(screws, (0, 0), 0.6)
     return shadows
 

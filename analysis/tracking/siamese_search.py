@@ -80,7 +80,8 @@ class Search:
         self.links, before = self.marked_links.copy(), np.zeros(len(starts), bool)
         done, stride = -1, 1
         for visit in itertools.count():
-            stride = min(stride, len(order) - 1 - done, 1 + np.append(marked[done + 1 : done + stride], True).argmax())
+            to_next_mark = 1 + int(np.append(marked[done + 1 : done + stride], True).argmax())
+            stride = min(stride, len(order) - 1 - done, to_next_mark)
             if stride == 0:
                 return
             done += stride

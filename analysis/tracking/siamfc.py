@@ -35,7 +35,8 @@ OFFSETS = np.arange(SCORE_PX * UPSAMPLING) - (SCORE_PX * UPSAMPLING - 1) / 2
 class SiamFcFollower:
     def __init__(self, network: SiamFcNetwork, rotations_deg: Sequence[float], picture: np.ndarray, box: Box) -> None:
         self.network, self.turns = network, np.array([[0, 0, angle] for angle in rotations_deg])
-        self.pose, self.moved = box.pose, np.zeros(2)
+        self.pose = box.pose
+        self.moved: np.ndarray = np.zeros(2)
         self.step_px = target_side_px(box.width_px, box.height_px) / TARGET_PX
         self.target = self._embed(picture, box.pose[None], TARGET_PX).expand(len(self.turns), -1, -1, -1)
 

@@ -1,7 +1,6 @@
 """Reading studies, runs and results from the store. The rows that come back are for reading only."""
 
 import io
-from dataclasses import fields
 
 import pandas as pd
 from sqlalchemy import select
@@ -58,10 +57,10 @@ def runs_of(store: Store, study_id: int) -> list[Run]:
 def marks_of(store: Store, run_id: int) -> list[Box]:
     with store.reading() as session:
         marks = session.scalars(select(Mark).filter_by(run_id=run_id).order_by(Mark.id)).all()
-    names = [field.name for field in fields(Box) if field.name != "corners_px"]
     return [
-        Box(*(getattr(mark, name) for name in names), corners_px=tuple(mark.corners_px or ()) or None) for mark in marks
-    ]  # type: ignore[misc]
+        Box(m.frame, m.level, m.x_px, m.y_px, m.width_px, m.height_px, m.angle_deg, tuple(m.corners_px or ()) or None)
+        for m in marks
+    ]
 
 
 def truth_of(store: Store, run_id: int) -> list[Box]:

@@ -49,7 +49,7 @@ def test_a_plug_in_is_found_by_its_entry_point(monkeypatch):
     plug_in = EntryPoint("mine", "analysis.tracking.ecc:track", interface.ENTRY_POINT_GROUP)
     monkeypatch.setattr(interface, "entry_points", lambda group: [plug_in] * (group == "spinetrace.trackers"))
     assert interface.find_tracker("mine") is plug_in
-    with pytest.raises(InputError, match="Choose from siamese, .* mine"):
+    with pytest.raises(InputError, match=r"Choose from siamese, .* mine"):
         interface.find_tracker("other")
 
 

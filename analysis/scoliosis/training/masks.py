@@ -56,8 +56,8 @@ def drawn_bodies(path: Path) -> Iterator[BodyExample]:
     mask = read_nifti(path)
     bodies = {}
     for label, box in enumerate(ndimage.find_objects(mask.hu.clip(0, LAST_LABEL)), 1):
-        if box and label >= FIRST_LABEL and (body := _body_of(mask, label, box)):
-            bodies[label] = body
+        if box and label >= FIRST_LABEL and (found := _body_of(mask, label, box)):
+            bodies[label] = found
     if len(bodies) < 2:
         return
     down = np.gradient([centre for centre, _ in bodies.values()], list(bodies), axis=0)

@@ -48,7 +48,7 @@ def still_pair(picture: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarra
 
 def video_pair(videos: Sequence[Frames], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The same from two frames at most 30 apart. Plain correlation says where the patch went."""
-    frames = videos[rng.integers(len(videos))]
+    frames = videos[int(rng.integers(len(videos)))]
     index = int(rng.integers(len(frames)))
     later_index = min(index + int(rng.integers(1, MAX_FRAME_GAP + 1)), len(frames) - 1)
     first, later = frames[index].astype(np.float32), frames[later_index].astype(np.float32)
