@@ -41,6 +41,7 @@ def outline_bodies(
     volume: Volume, column: Column, places: np.ndarray, outline: Callable[[Patches], np.ndarray]
 ) -> Bodies:
     """Each patch is moved onto its outline's centre and outlined again. Empty and doubled places are dropped."""
+    places = _with_cut_ends(volume, column, places)
     usual = usual_pitch_mm(column.level[places])
     pitches = usual * np.clip(np.median(np.gradient(places) / usual), 0.7, 1.3)
     centres, up = column.line.points_mm[places], column.line.axes[places, 2]
@@ -58,6 +59,19 @@ def outline_bodies(
             kept.append(index)
     whole = [_is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)]
     return Bodies(patches, inside, centres, np.array(whole)).only(np.sort(np.array(kept, int)))
+
+
+def _with_cut_ends(volume: Volume, column: Column, places: np.ndarray) -> np.ndarray:
+    """Neither detector sees a body that the scan cuts, so one is proposed wherever the column runs into the edge."""
+    in_scan = np.flatnonzero(volume.contains(column.line.points_mm))
+    proposed = []
+    for end, pitch, edge in (
+        (places[0], places[0] - places[1], in_scan[0]),
+        (places[-1], places[-1] - places[-2], in_scan[-1]),
+    ):
+        if 0.8 < (edge - end) / pitch < 1.5 and 0 < edge < len(column.line) - 1:
+            proposed.append(end + round(pitch * min(1, (edge - end) / pitch - 0.1)))
+    return np.sort(np.append(places, proposed)).astype(int)
 
 
 def _is_whole(volume: Volume, centre_mm: np.ndarray, steps_mm: np.ndarray, inside: np.ndarray) -> bool:

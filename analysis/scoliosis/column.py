@@ -14,7 +14,7 @@ from analysis.imaging.volume import AIR_HU, Volume
 from analysis.scoliosis.column_network import SIZE_MULTIPLE, SPACING_MM, ColumnMaps, ColumnNetwork
 from analysis.scoliosis.line import SpineLine
 
-NO_SPINE = "No usable spine was found in this scan. It must show at least three vertebral bodies."
+NO_SPINE = "No usable spine was found in this scan. It must show at least two whole vertebral bodies."
 # A slice adds to the path where the line's probability is above this, and costs where it is below.
 BREAK_EVEN = 0.2
 SIDESTEP_COSTS = (0.0, 0.02, 0.08)

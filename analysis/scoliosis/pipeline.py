@@ -35,7 +35,7 @@ MODELS = ("column", "cascade", "body")
 # How much the cascade and the column network count, for each detector.
 DETECTORS = {"both": (0.7, 0.5), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
 MAX_SLICE_FOR_HEIGHTS_MM = 3.1
-MIN_BODIES, MIN_WHOLE_BODIES = 3, 2
+MIN_WHOLE_BODIES = 2
 MIN_SURENESS = 0.45
 
 
@@ -94,7 +94,7 @@ def measure_spine(
     bodies = outline_bodies(volume, column, places, outliner)
     progress(0.7)
     places = column.line.places_of(bodies.centres_mm)
-    if len(bodies) < MIN_BODIES or np.median(column.on_line[places]) < MIN_SURENESS:
+    if len(bodies) < MIN_WHOLE_BODIES or np.median(column.on_line[places]) < MIN_SURENESS:
         raise InputError(NO_SPINE)
     naming = name_levels(column, places)
     levels = [level for level in naming.levels if level]

@@ -1,4 +1,4 @@
-"""A particle filter over position and angle, after Sui et al.'s automatic lumbar tracking.
+"""A particle filter over position and angle.
 
 It weighs particles by their correlation with the marked patch, and anneals in three rounds a frame.
 """

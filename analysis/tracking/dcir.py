@@ -1,4 +1,4 @@
-"""Tracking with a deep compact image representation, after Wang and Yeung (2013). It gives no angle.
+"""Tracking with a deep compact image representation. It gives no angle.
 
 A stacked denoising autoencoder encodes each candidate patch, and a logistic classifier, learned online, picks one.
 The encoder is far smaller than the original's and stays fixed while tracking.

@@ -1,4 +1,4 @@
-"""Tracking by Gaussian-process regression on appearance, after Gao et al. (2014).
+"""Tracking by Gaussian-process regression on appearance.
 
 Two processes regress overlap with the target: one on the marked frame, which resists drift, and one on recent
 frames, which adapts. The original joins them by transfer learning on a graph; here their means are averaged.
