@@ -47,7 +47,9 @@ def _show_angles(angles: pd.DataFrame) -> None:
             "Levels": angles["upper_level"] + " to " + angles["lower_level"],
             "Apex": words(angles["apex_level"]),
             "Convex": words(angles["side"]),
-            "Angle": size.mask(angles["at_least"], "at least " + size),
+            "Angle": size.mask(
+                angles["at_least"], angles["plane"].map({"coronal": "at least ", "sagittal": "in view "}) + size
+            ),
             "Finding": badges(angles["finding"]),
             "Why": words(angles["reason"]),
             "Fit": fit.where(angles["method"] == "tangent", UNKNOWN),

@@ -14,7 +14,7 @@ from analysis.scoliosis.tangents import fit_tangents
 SCOLIOSIS_DEG = 10.0
 # A swing of the tilt smaller than this neither makes a curve nor ends one.
 MIN_CURVE_DEG = 5.0
-MIN_CURVE_BODIES = 3
+MIN_CURVE_BODIES, MIN_BODIES_FOR_NORMAL = 3, 5
 FIRST, LAST = "C3", "L6"
 # Each region reaches down to this apex.
 REGIONS = {
@@ -93,6 +93,8 @@ def _angle(
         reason = f"Over {SCOLIOSIS_DEG:g}° by less than its uncertainty: too close to call."
     elif curved and cut_off:
         reason = f"Under {SCOLIOSIS_DEG:g}° in view, but the scan cuts the curve off."
+    elif len(levels) < MIN_BODIES_FOR_NORMAL:
+        reason = f"Under {SCOLIOSIS_DEG:g}° in view, but too little of the spine shows."
     else:
         finding, reason = "normal", f"Not over {SCOLIOSIS_DEG:g}°. In view: {levels[0]} to {levels[-1]}."
     side: Literal["left", "right"] | None = ("left" if leftwards_deg > 0 else "right") if curved else None

@@ -10,6 +10,8 @@ REGULARITY = 0.15
 LENGTH_WEIGHT = 5.0
 DELTA_WIDTH = 1.5
 START = 2.0
+BAND = 2
+CHUNK = 6
 
 
 def evolve(inside: torch.Tensor, edges: torch.Tensor, balloon: torch.Tensor, steps: int) -> torch.Tensor:
@@ -17,16 +19,21 @@ def evolve(inside: torch.Tensor, edges: torch.Tensor, balloon: torch.Tensor, ste
 
     `edges` is the paper's g. `balloon` is its α for each voxel: positive shrinks and negative grows.
     """
+    # The contour stays near where it starts or is pushed to grow, so only that band is evolved.
+    reach = (inside | (balloon < 0)).any(dim=0).nonzero()
+    z, y, x = (slice(max(0, int(axis.min()) - BAND), int(axis.max()) + BAND + 1) for axis in reach.T)
+    whole = torch.where(inside, -START, START)
     # With a border of one voxel, a difference along any axis is a subtraction of two flat slices.
     level, edges, balloon = (
-        functional.pad(one[:, None], (1,) * 6, mode="replicate")[:, 0]
-        for one in (torch.where(inside, -START, START), edges, balloon)
+        functional.pad(one[:, None, z, y, x], (1,) * 6, mode="replicate")[:, 0].contiguous()
+        for one in (whole, edges, balloon)
     )
     # A few patches at a time stay in the processor's cache.
-    chunk = len(level) if level.is_cuda else 4
+    chunk = len(level) if level.is_cuda else CHUNK
     for part in zip(level.split(chunk), edges.split(chunk), (edges * balloon).split(chunk), strict=True):
         _evolve_in_place(*part, steps)
-    return level[:, 1:-1, 1:-1, 1:-1]
+    whole[:, z, y, x] = level[:, 1:-1, 1:-1, 1:-1]
+    return whole
 
 
 def _evolve_in_place(level: torch.Tensor, edges: torch.Tensor, push: torch.Tensor, steps: int) -> None:

@@ -4,8 +4,10 @@ import cv2
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from analysis.geometry.patient_axes import upright_affine
 from analysis.imaging.resampling import sample
 from analysis.imaging.volume import Volume
+from analysis.scoliosis.label_map import LABELS, label_map
 from analysis.scoliosis.pipeline import Spine
 from analysis.scoliosis.results import Angle
 from analysis.scoliosis.shape import Endplate
@@ -15,6 +17,7 @@ PX_PER_MM = 2.4
 MARGIN_MM = np.array([105, 35])
 WINDOW_HU = (-250, 1000)
 HEADER_PX = 34
+BODY_REACH_MM = 45
 FONT = cv2.FontFace("sans")
 WHITE, GREY, OUTLINE, CURVE = (255, 255, 255), (160, 160, 160), (80, 220, 120), (255, 220, 0)
 # Blue, green and red, for successive curves.
@@ -43,8 +46,11 @@ class _View:
         )
 
 
-def overview_png(volume: Volume, labels: np.ndarray, spine: Spine, *, caption: str = "") -> bytes:
-    """`labels` is the label map on the scan's grid."""
+def overview_png(volume: Volume, spine: Spine, *, caption: str = "") -> bytes:
+    centres = spine.bodies.centres_mm
+    shape_zyx = (np.ptp(centres, axis=0) + 2 * BODY_REACH_MM).astype(int)[::-1]
+    grid = Volume(np.zeros(shape_zyx, bool), upright_affine(centres.min(axis=0) - BODY_REACH_MM, 1.0))
+    labels = Volume(label_map(grid, spine.bodies, spine.levels), grid.affine)
     picture = np.hstack([_panel(volume, labels, spine, plane) for plane in SIDES])
     footer = np.zeros((HEADER_PX, picture.shape[1], 3), np.uint8)
     _write(
@@ -57,14 +63,16 @@ def overview_png(volume: Volume, labels: np.ndarray, spine: Spine, *, caption: s
     return cv2.imencode(".png", np.vstack([picture, footer]))[1].tobytes()
 
 
-def _panel(volume: Volume, labels: np.ndarray, spine: Spine, plane: str) -> np.ndarray:
+def _panel(volume: Volume, labels: Volume, spine: Spine, plane: str) -> np.ndarray:
     centres = spine.bodies.centres_mm
     view = _View(plane, centres)
     grey = np.interp(sample(volume, view.points_mm), WINDOW_HU, (0, 255)).astype(np.uint8)
     picture = cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
-    inside = sample(Volume(labels > 0, volume.affine), view.points_mm, outside=0) > 0.5
-    contours, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    cv2.drawContours(picture, contours, -1, OUTLINE, 1, cv2.LINE_AA)
+    for alternate in (spine.levels[::2], spine.levels[1::2]):
+        chosen = np.isin(np.arange(256), [LABELS[level] for level in alternate])
+        inside = sample(Volume(chosen[labels.hu], labels.affine), view.points_mm, outside=0) > 0.5
+        contours, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        cv2.drawContours(picture, contours, -1, OUTLINE, 1, cv2.LINE_AA)
     curve = view.to_px(fitted_curve(centres[spine.bodies.whole]), fineness=16)
     cv2.polylines(picture, [curve], False, CURVE, 1, cv2.LINE_AA, 4)
     for vertebra, (column, row) in zip(spine.vertebrae, view.to_px(centres).tolist(), strict=True):
@@ -91,9 +99,10 @@ def _draw_angle(picture: np.ndarray, view: _View, spine: Spine, angle: Angle, co
         cv2.polylines(picture, [view.to_px(_ends_mm(plate, view.across))], False, colour, 2, cv2.LINE_AA)
     column, row = view.to_px((plates[0].centre_mm + plates[1].centre_mm) / 2).tolist()
     column = min(column + round(42 * PX_PER_MM), picture.shape[1] - 150)
+    lead = "at least " if angle.plane == "coronal" else "in view "
     _write(
         picture,
-        f"{'at least ' * angle.at_least}{angle.angle_deg:.0f}° ± {angle.uncertainty_deg:.0f}",
+        f"{lead * angle.at_least}{angle.angle_deg:.0f}° ± {angle.uncertainty_deg:.0f}",
         (column, row),
         colour,
         17,
@@ -107,5 +116,6 @@ def _ends_mm(plate: Endplate, across: int) -> np.ndarray:
 
 
 def _write(picture: np.ndarray, text: str, at: tuple[int, int], colour: tuple[int, int, int], size: int = 15) -> None:
-    for shift, ink in ((1, (0, 0, 0)), (-1, (0, 0, 0)), (0, colour)):
-        cv2.putText(picture, text, (at[0] + shift, at[1] + shift), ink, FONT, size, 500)
+    x, y, width, height = cv2.getTextSize(picture.shape[1::-1], text, at, FONT, size, 500)
+    picture[max(0, y - 1) : y + height + 1, max(0, x - 3) : x + width + 3] //= 5
+    cv2.putText(picture, text, at, colour, FONT, size, 500)

@@ -45,7 +45,7 @@ def sagittal_angles(whole: Stance) -> list[Angle]:
         )
         tilts, sd_deg = (values[ends] for values in stance.tilts_deg(BACKWARDS))
         angles.append(_angle(stance, region, "cobb", tilts[1] - tilts[0], np.hypot(*sd_deg)))
-        if fit := fit_tangents(*stance.off_chord_mm(BACKWARDS)):
+        if fit := fit_tangents(*stance.off_chord_mm(BACKWARDS), to_the_ends=True):
             angles.append(_angle(stance, region, "tangent", fit.angle_deg, fit.sd_deg, fit.r_squared, fit.rmse_mm))
     return angles
 

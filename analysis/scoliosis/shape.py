@@ -1,6 +1,6 @@
 """A body's own axes, endplates, heights and marrow, read from the scan round its outline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ SYMMETRY_RADII = np.linspace(0.4, 1.5, 12)
 SYMMETRY_DEG = np.arange(0, 360, 2)
 MAX_AXIAL_TURN_DEG = 44
 METAL_HU = 1800
-MIN_TILT_SD_DEG = 0.6
+MIN_TILT_SD_DEG, EDGE_SD_DEG = 0.6, 2.5
 # Thick slices make steps of an endplate, and pull it towards their own plane by this share of the excess.
 FINE_SLICE_MM, STAIR_SHARE = 1.5, 0.25
 # Where an endplate's edge is fainter than this, in HU a step, it gives no height.
@@ -81,6 +81,7 @@ def measure_shape(
             for way in (1, -1)
         )
         up = top.normal + bottom.normal
+    top, bottom = (_doubted_at_the_edge(volume, plate, way * axes[2]) for plate, way in ((top, 1), (bottom, -1)))
     heights = np.polyval(np.polyfit(DEPTHS, upper + lower, 2), [-0.8, 0, 0.8]) * pitch
     clear_of_metal = hu[outline > 0.5].max(initial=0) < METAL_HU
     core = np.linalg.norm(spots / [*0.55 * halves, 0.25 * max(heights[1] / pitch, 0.2)] + [0, 0.15, 0], axis=-1) < 1
@@ -113,6 +114,13 @@ def _endplate(
     normal *= np.sign(np.linalg.det(axes)) / np.linalg.norm(normal)
     sd_deg = np.hypot(np.degrees(slope_sd), MIN_TILT_SD_DEG)
     return Endplate(middle_mm + heights.mean() * axes[2], normal, sd_deg), heights, weakest_fall
+
+
+def _doubted_at_the_edge(volume: Volume, plate: Endplate, outwards_mm: np.ndarray) -> Endplate:
+    """Where the scan ends within the disc, its last slice passes for part of the endplate."""
+    around_mm = np.vstack([body_axes(plate.normal)[:2] * way for way in (0.4, -0.4)]) * np.linalg.norm(outwards_mm)
+    in_view = volume.contains(plate.centre_mm + 0.2 * outwards_mm + around_mm).all()
+    return plate if in_view else replace(plate, sd_deg=np.hypot(plate.sd_deg, EDGE_SD_DEG))
 
 
 def _symmetric_axes(volume: Volume, centre_mm: np.ndarray, up: np.ndarray, pitch_mm: float) -> np.ndarray:

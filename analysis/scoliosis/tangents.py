@@ -22,14 +22,15 @@ class TangentFit:
     lower: int
 
 
-def fit_tangents(down_mm: np.ndarray, offset_mm: np.ndarray) -> TangentFit | None:
+def fit_tangents(down_mm: np.ndarray, offset_mm: np.ndarray, *, to_the_ends: bool = False) -> TangentFit | None:
     """None under five bodies. The degree follows their number, so that the curve does not chase noise."""
     if len(down_mm) < MIN_BODIES:
         return None
     degree = _degree(len(down_mm))
     curve = Polynomial.fit(down_mm, offset_mm, degree)
-    # A polynomial flaps at its very ends, so tangents are taken from the first disc to the last.
-    along = np.linspace(down_mm[:2].mean(), down_mm[-2:].mean(), 200)
+    # A polynomial flaps at its very ends, so tangents stop at the outer discs unless the end levels are prescribed.
+    outer = 1 if to_the_ends else 2
+    along = np.linspace(down_mm[:outer].mean(), down_mm[-outer:].mean(), 200)
     slopes = curve.deriv()(along)
     ends = np.sort([slopes.argmax(), slopes.argmin()])
     squared = float(np.sum((curve(down_mm) - offset_mm) ** 2))

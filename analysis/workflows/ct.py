@@ -44,7 +44,7 @@ def analyse_ct(
         {
             "curve.csv": csv_bytes(pd.DataFrame(curve_mm, columns=["x_mm", "y_mm", "z_mm"])),
             "bodies.nii.gz": nifti_bytes(labels, volume.affine),
-            "overview.png": overview_png(volume, labels, spine, caption="SIMULATED." * simulated),
+            "overview.png": overview_png(volume, spine, caption="SIMULATED." * simulated),
         },
         (*volume.notes, *spine.notes, POSTURE_NOTE),
         f"{version('spinetrace')} ct {weights_version(*MODELS)}",
