@@ -24,9 +24,7 @@ def install(extras: str) -> None:
         print("Installing the dependencies. This takes a few minutes, once.", flush=True)
         venv.create(ENVIRONMENT, with_pip=True)
         subprocess.run(
-            [PYTHON, "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".{extras}"],
-            cwd=ROOT,
-            check=True,
+            [PYTHON, "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".{extras}"], cwd=ROOT, check=True
         )
         stamp.touch()
 

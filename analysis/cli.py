@@ -10,15 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analysis.errors import InputError
-from analysis.workflows.options import (
-    CRITERIA_NAMES,
-    DETECTORS,
-    DEVICES,
-    IMPORTED,
-    OUTLINES,
-    CtOptions,
-    TrackOptions,
-)
+from analysis.workflows.options import CRITERIA_NAMES, DETECTORS, DEVICES, IMPORTED, OUTLINES, CtOptions, TrackOptions
 
 if TYPE_CHECKING:
     from analysis.workflows.outputs import Outputs
@@ -150,11 +142,7 @@ def _deliver(outputs: "Outputs", folder: Path, shown: str) -> None:
                 lambda cell: f"{cell:.1f}" if isinstance(cell, float) else "" if cell is None else cell
             ).to_string(index=False)
         )
-    print(
-        *outputs.notes,
-        f"Wrote {', '.join(files)}. For research only: not a certified medical device.",
-        sep="\n",
-    )
+    print(*outputs.notes, f"Wrote {', '.join(files)}. For research only: not a certified medical device.", sep="\n")
 
 
 def _wait_for(run_id: int) -> None:
@@ -216,10 +204,7 @@ def _add_tracking_options(parser: argparse.ArgumentParser, *, boxes_required: bo
     marks = parser.add_mutually_exclusive_group(required=boxes_required)
     marks.add_argument("--boxes", type=Path, metavar="CSV", help="a box for each vertebra, on any frames")
     marks.add_argument(
-        "--trajectory",
-        type=Path,
-        metavar="CSV",
-        help="another program's trajectory, to measure instead of tracking",
+        "--trajectory", type=Path, metavar="CSV", help="another program's trajectory, to measure instead of tracking"
     )
     parser.add_argument(
         "--tracker",

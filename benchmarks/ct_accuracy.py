@@ -39,10 +39,7 @@ def compare(scan, models, detector, outline):
         }
         row["found"] = matches[index, nearest]
         if row["found"]:
-            row["named"], row["certain"] = (
-                spine.levels[nearest] == body.level,
-                spine.vertebrae[nearest].level_certain,
-            )
+            row["named"], row["certain"] = (spine.levels[nearest] == body.level, spine.vertebrae[nearest].level_certain)
         if row["found"] and body.published and labels is None:
             row["point_mm"] = distances[index, nearest]
         elif row["found"] and body.published:
@@ -82,10 +79,7 @@ def main():
             pd.Series(summary(rows, sum(count for _, count in results))).to_frame(""),
         )
         print("Missed:", [f"{row['scan']} {row['level']}" for row in rows if not row["found"]])
-        print(
-            "False bodies in:",
-            [scan.name for (scan, *_), (_, count) in zip(scans, results, strict=True) if count],
-        )
+        print("False bodies in:", [scan.name for (scan, *_), (_, count) in zip(scans, results, strict=True) if count])
         print("Misnamed in:", sorted({row["scan"] for row in rows if row.get("named") is False}))
 
 

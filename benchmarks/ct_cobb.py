@@ -57,12 +57,7 @@ def curve_rows(angles, curves, own_tilts):
         same_side = [
             one for one in angles if one.method == "cobb" and one.side == ("left" if leftwards > 0 else "right")
         ]
-        row = {
-            "levels": f"{upper}-{lower}",
-            "true": abs(leftwards),
-            "found": bool(same_side),
-            "curves": len(curves),
-        }
+        row = {"levels": f"{upper}-{lower}", "true": abs(leftwards), "found": bool(same_side), "curves": len(curves)}
         if same_side:
             best = max(same_side, key=lambda one: one.angle_deg)
             error = best.angle_deg - abs(leftwards)

@@ -13,16 +13,7 @@ from analysis.workflows.train import train
 from benchmarks.shared_data import BUILD, DATA
 
 FOLDS = (
-    (
-        "lidc-0001",
-        "acrin-001",
-        "hcc-002",
-        "hcc-015",
-        "kits-00000",
-        "r01-001",
-        "lungfcp-01-0001",
-        "totalseg-s0009",
-    ),
+    ("lidc-0001", "acrin-001", "hcc-002", "hcc-015", "kits-00000", "r01-001", "lungfcp-01-0001", "totalseg-s0009"),
     (
         "pancreas-0001",
         "totalseg-example",
@@ -33,16 +24,7 @@ FOLDS = (
         "lidc-0002",
         "tcga-34-2605",
     ),
-    (
-        "totalseg-s0002",
-        "verse006",
-        "verse007",
-        "colonog-0518",
-        "hcc-009",
-        "lidc-0314",
-        "tcga-ay-4070a",
-        "tcga-de-a4ma",
-    ),
+    ("totalseg-s0002", "verse006", "verse007", "colonog-0518", "hcc-009", "lidc-0314", "tcga-ay-4070a", "tcga-de-a4ma"),
 )
 KINDS = ("hog", "lbp", "haar", "fused")
 

@@ -14,18 +14,11 @@ from benchmarks.shared_data import DATA
 
 
 def main():
-    anatomies, rows = (
-        anatomies_of([scan for scan in load_scans(DATA / "ct") if scan.name in TUNING_SCANS]),
-        {},
-    )
+    anatomies, rows = (anatomies_of([scan for scan in load_scans(DATA / "ct") if scan.name in TUNING_SCANS]), {})
     for seed, anatomy in enumerate(anatomies * 4, 6000):
         made = random_clip(anatomy, seed, frame_count=120, body_px=60)
         clip = Clip(
-            made.cine.frames,
-            made.truth.boxes_on(0),
-            made.truth,
-            made.truth.found,
-            made.cine.calibration.pixel_mm,
+            made.cine.frames, made.truth.boxes_on(0), made.truth, made.truth.found, made.cine.calibration.pixel_mm
         )
         for name, tracker in (("siamese", siamese), ("ecc", ecc)):
             rows[name, seed] = score(clip, tracker.track(clip.frames, clip.boxes, torch.device("cpu"), unreported))

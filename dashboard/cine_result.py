@@ -65,10 +65,7 @@ def _show_curves(motion: pd.DataFrame, trajectory: pd.DataFrame, run: Run) -> No
     turn, slide = ("flexion", "forwards") if run.parameters["anterior"] else ("clockwise", "to the right")
     slid, unit = ("translation_mm", "mm") if run.pixel_mm else ("translation_pct", "% of depth")
     if motion["angle_deg"].notna().any():
-        titles = {
-            "angle_deg": f"Rotation (°, {turn} positive)",
-            slid: f"Translation ({unit}, {slide} positive)",
-        }
+        titles = {"angle_deg": f"Rotation (°, {turn} positive)", slid: f"Translation ({unit}, {slide} positive)"}
         between.plotly_chart(motion_chart(motion, "segment", titles), config=CHART_CONFIG)
     else:
         between.write(
@@ -87,10 +84,7 @@ def _show_errors(errors: pd.DataFrame) -> None:
     st.subheader("Errors against the truth", anchor=False)
     columns = {"Level": errors["level"]}
     for axis, unit, shown in (("x", "px", "px"), ("y", "px", "px"), ("angle", "deg", "°")):
-        mean, variance = (
-            figures(errors[f"{axis}_mean_{unit}"], 2),
-            figures(errors[f"{axis}_variance_{unit}2"], 3),
-        )
+        mean, variance = (figures(errors[f"{axis}_mean_{unit}"], 2), figures(errors[f"{axis}_variance_{unit}2"], 3))
         columns[f"{axis}: mean ± variance"] = mean + " ± " + variance
         columns[f"{axis}: RMS ({shown})"] = figures(errors[f"{axis}_rms_{unit}"], 2)
     show_table(columns | {"Frames lost": figures(errors["frames_lost"], 0)})

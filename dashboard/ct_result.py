@@ -69,8 +69,7 @@ def _show_bodies(vertebrae: pd.DataFrame) -> None:
                 for part in ("front", "middle", "back")
             },
             "Genant grade": grade.where(
-                vertebrae["genant_type"].isna(),
-                ":orange-badge[" + grade + ", " + words(vertebrae["genant_type"]) + "]",
+                vertebrae["genant_type"].isna(), ":orange-badge[" + grade + ", " + words(vertebrae["genant_type"]) + "]"
             ),
             "Trabecular HU": figures(vertebrae["trabecular_hu"], 0),
         }

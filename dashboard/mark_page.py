@@ -23,11 +23,7 @@ earlier = marks_of(store, last.id) if last else []
 
 frame = st.slider("Frame", 0, study.pages - 1, earlier[0].frame if earlier else 0, key=f"{key}-frame")
 boxes = mark_boxes(
-    frame_pictures(store, study, [frame], max_side_px=2048)[0],
-    (study.columns, study.rows),
-    frame,
-    earlier,
-    key=key,
+    frame_pictures(store, study, [frame], max_side_px=2048)[0], (study.columns, study.rows), frame, earlier, key=key
 )
 options = ask_track_options(start, key=key, own_pixel_mm=study.pixel_mm)
 if st.button("Track", type="primary", disabled=not boxes):

@@ -79,10 +79,7 @@ if cohorts := cohort_names(store):
     searched = middle.text_input("Patient id contains")
     if chosen:
         right.download_button(
-            "Export the cohort's results",
-            partial(zipped_results, chosen),
-            "results.zip",
-            icon=":material/download:",
+            "Export the cohort's results", partial(zipped_results, chosen), "results.zip", icon=":material/download:"
         )
     show_list(chosen, searched)
 else:

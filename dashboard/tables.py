@@ -7,13 +7,7 @@ import streamlit as st
 
 from dashboard.text import FINDINGS, plain
 
-COLOURS = {
-    "within": "green",
-    "normal": "green",
-    "exceeds": "red",
-    "abnormal": "red",
-    "not_assessable": "gray",
-}
+COLOURS = {"within": "green", "normal": "green", "exceeds": "red", "abnormal": "red", "not_assessable": "gray"}
 UNKNOWN = "–"
 
 

@@ -22,16 +22,7 @@ def files(clip, tmp_path_factory):
 
 
 def test_track_writes_the_documented_files(files, tmp_path):
-    options = [
-        "--boxes",
-        files / "boxes.csv",
-        "--truth",
-        files / "truth.csv",
-        "--pixel-mm",
-        0.7,
-        "--anterior",
-        "left",
-    ]
+    options = ["--boxes", files / "boxes.csv", "--truth", files / "truth.csv", "--pixel-mm", 0.7, "--anterior", "left"]
     assert spinetrace("track", files / "clip.mkv", "--out", tmp_path, *options) == 0
     trajectory, segments, errors, motion = (
         pd.read_csv(tmp_path / f"{name}.csv") for name in ("trajectory", "segments", "errors", "motion")
@@ -68,21 +59,12 @@ def test_ct_writes_the_documented_files(curved_phantom, tmp_path):
 
 
 def test_importing_again_finishes_the_pending_job(files, tmp_path, capsys):
-    words = [
-        "import",
-        files / "clip.mkv",
-        "--patient",
-        "=A1",
-        "--cohort",
-        "C",
-        "--boxes",
-        files / "boxes.csv",
-    ]
-    assert (
-        spinetrace(*words),
-        spinetrace(*words),
-        spinetrace("export", "--cohort", "C", "--out", tmp_path),
-    ) == (0, 0, 0)
+    words = ["import", files / "clip.mkv", "--patient", "=A1", "--cohort", "C", "--boxes", files / "boxes.csv"]
+    assert (spinetrace(*words), spinetrace(*words), spinetrace("export", "--cohort", "C", "--out", tmp_path)) == (
+        0,
+        0,
+        0,
+    )
     assert "already stored" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "segments.csv")["patient"].tolist() == ["'=A1"] * 5
     assert list(pd.read_csv(tmp_path / "angles.csv"))[:3] == ["patient", "study", "plane"]
@@ -118,3 +100,22 @@ def test_the_real_chest_series_gives_a_thoracic_spine(shared_data, tmp_path):
     whole = pd.read_csv(tmp_path / "vertebrae.csv").query("whole")
     assert {f"T{number}" for number in range(2, 10)} <= set(whole["level"])
     assert whole["z_mm"].diff().dropna().between(-30, -12).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "unusual"),
+    [
+        ("routine", {}),
+        ("routine-slip-mirrored", {"L4-L5": "exceeds"}),
+        ("low-dose-slip", {"L4-L5": "exceeds"}),
+        ("fast", {}),
+        ("leaves-view", {"L1-L2": "not_assessable", "L2-L3": "not_assessable"}),
+    ],
+)
+def test_findings_on_clips_from_another_simulator(name, unusual, shared_data, tmp_path):
+    folder = shared_data / "cine" / name
+    options = ["--boxes", folder / "boxes.csv", "--truth", folder / "truth.csv", "--pixel-mm", 0.45]
+    assert spinetrace("track", folder / "cine.mp4", "--out", tmp_path, *options) == 0
+    findings = pd.read_csv(tmp_path / "segments.csv").query("finding != 'within'")
+    assert dict(zip(findings["segment"], findings["finding"], strict=True)) == unusual
+    assert pd.read_csv(tmp_path / "errors.csv")["angle_rms_deg"].max() < 0.8

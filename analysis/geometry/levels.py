@@ -5,12 +5,7 @@ from itertools import pairwise
 
 from analysis.errors import InputError
 
-LEVELS = (
-    *(f"C{n}" for n in range(1, 8)),
-    *(f"T{n}" for n in range(1, 14)),
-    *(f"L{n}" for n in range(1, 7)),
-    "S1",
-)
+LEVELS = (*(f"C{n}" for n in range(1, 8)), *(f"T{n}" for n in range(1, 14)), *(f"L{n}" for n in range(1, 7)), "S1")
 USUAL_LEVELS = tuple(level for level in LEVELS if level not in ("T13", "L6"))
 LUMBAR_TO_SACRUM = ("L1", "L2", "L3", "L4", "L5", "S1")
 

@@ -71,12 +71,7 @@ def _widest_pair(leans_deg: np.ndarray) -> tuple[int, int]:
 
 
 def _angle(
-    stance: Stance,
-    method: Literal["cobb", "tangent"],
-    upper: int,
-    lower: int,
-    leftwards_deg: float,
-    sd_deg: float,
+    stance: Stance, method: Literal["cobb", "tangent"], upper: int, lower: int, leftwards_deg: float, sd_deg: float
 ) -> Angle:
     levels, angle_deg = stance.levels, abs(float(leftwards_deg))
     curved = angle_deg >= MIN_CURVE_DEG

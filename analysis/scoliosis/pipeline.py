@@ -73,12 +73,7 @@ class Spine:
 
 
 def measure_spine(
-    volume: Volume,
-    models: Models,
-    *,
-    detector: str = "both",
-    outline: str = "network",
-    progress: Progress = unreported,
+    volume: Volume, models: Models, *, detector: str = "both", outline: str = "network", progress: Progress = unreported
 ) -> Spine:
     """Raises InputError where the scan shows no usable spine."""
     check_scan(volume)

@@ -39,10 +39,7 @@ def sagittal_angles(whole: Stance) -> list[Angle]:
         if len(stance.levels) < MIN_BODIES:
             continue
         # C2 has no top endplate, and S1 no bottom one.
-        ends = (
-            [0, -1],
-            [BOTTOM if stance.levels[0] == "C2" else TOP, TOP if stance.levels[-1] == "S1" else BOTTOM],
-        )
+        ends = ([0, -1], [BOTTOM if stance.levels[0] == "C2" else TOP, TOP if stance.levels[-1] == "S1" else BOTTOM])
         tilts, sd_deg = (values[ends] for values in stance.tilts_deg(BACKWARDS))
         angles.append(_angle(stance, region, "cobb", tilts[1] - tilts[0], np.hypot(*sd_deg)))
         if fit := fit_tangents(*stance.off_chord_mm(BACKWARDS), to_the_ends=True):

@@ -8,16 +8,7 @@ import torch
 from analysis.imaging.resampling import interpolate, sample
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.body_network import PATCH_ZYX, VOXELS_PER_PITCH
-from analysis.scoliosis.endplates import (
-    DEPTHS,
-    HEIGHTS,
-    SIDEWAYS,
-    STEP,
-    falls,
-    midline_edge,
-    mirror_slope,
-    outline_top,
-)
+from analysis.scoliosis.endplates import DEPTHS, HEIGHTS, SIDEWAYS, STEP, falls, midline_edge, mirror_slope, outline_top
 from analysis.scoliosis.line import body_axes
 
 # Lengths are in pitches.
@@ -52,11 +43,7 @@ class Shape:
 
 
 def measure_shape(
-    volume: Volume,
-    patch_centre_mm: np.ndarray,
-    steps_mm: np.ndarray,
-    inside: np.ndarray,
-    centre_mm: np.ndarray,
+    volume: Volume, patch_centre_mm: np.ndarray, steps_mm: np.ndarray, inside: np.ndarray, centre_mm: np.ndarray
 ) -> Shape:
     pitch = float(np.linalg.norm(steps_mm[0])) * VOXELS_PER_PITCH
 
@@ -72,10 +59,7 @@ def measure_shape(
         halves, middles = (rays.sum(axis=1) * 1.4 * STEP / 2).clip(min=0.2), rays @ reach / rays.sum(axis=1)
         middle_mm = centre_mm + middles @ axes[:2]
         spots = np.stack(np.meshgrid(SIDEWAYS * halves[0], DEPTHS * halves[1], HEIGHTS, indexing="ij"), axis=-1)
-        outline, hu = (
-            outline_at(middle_mm + spots @ axes),
-            sample(volume, middle_mm + spots @ axes, outside=None),
-        )
+        outline, hu = (outline_at(middle_mm + spots @ axes), sample(volume, middle_mm + spots @ axes, outside=None))
         (top, upper, upper_fall), (bottom, lower, lower_fall) = (
             _endplate(outline[..., ::way], hu[..., ::way], middle_mm, axes * [[1], [1], [way]], halves, stair_mm)
             for way in (1, -1)
@@ -95,12 +79,7 @@ def measure_shape(
 
 
 def _endplate(
-    outline: np.ndarray,
-    hu: np.ndarray,
-    middle_mm: np.ndarray,
-    axes: np.ndarray,
-    halves: np.ndarray,
-    stair_mm: float,
+    outline: np.ndarray, hu: np.ndarray, middle_mm: np.ndarray, axes: np.ndarray, halves: np.ndarray, stair_mm: float
 ) -> tuple[Endplate, np.ndarray, float]:
     """The endplate that `axes[2]` points to, its heights along the midline, and how sharp its edge is."""
     fall = falls(hu)

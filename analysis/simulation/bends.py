@@ -23,10 +23,7 @@ def bend_scan(volume: Volume, centres_mm: np.ndarray, tilts_deg: Mapping[int, fl
     low, high = volume.bounds_mm()
     x, _, z = centres_mm[::-1].T
     heights = np.arange(low[2], high[2], STEP_MM)
-    inner, side = (
-        heights.clip(z[0], z[-1]),
-        make_smoothing_spline(z, x, lam=SMOOTHING_MM**4 / np.diff(z).mean()),
-    )
+    inner, side = (heights.clip(z[0], z[-1]), make_smoothing_spline(z, x, lam=SMOOTHING_MM**4 / np.diff(z).mean()))
     line, own = (
         np.column_stack([side(inner) + side(inner, 1) * (heights - inner), heights]),
         np.arctan(side(inner, 1)),

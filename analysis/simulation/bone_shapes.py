@@ -41,11 +41,7 @@ def arch(points: np.ndarray, size_mm: np.ndarray, rng: np.random.Generator) -> n
         [
             rod(points, [(0.27 * width, 0.3 * depth, 0.18 * height), root, join], 4.2 * scale, tall=1.6),
             rod(points, [join, tip], 3.2 * scale, tall=rng.uniform(2.2, 3.0)),
-            rod(
-                points,
-                [(0.34 * width, back + 15, 0.6 * height), root, (0.2 * width, back + 21, -0.85 * height)],
-                4,
-            ),
+            rod(points, [(0.34 * width, back + 15, 0.6 * height), root, (0.2 * width, back + 21, -0.85 * height)], 4),
             rod(points, [root, (0.85 * width, back + 15, 0.15 * height)], 3.2 * scale, tall=1.4),
         ]
     )

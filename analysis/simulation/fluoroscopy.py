@@ -100,12 +100,7 @@ def _frames(
 
 
 def _bone_shadows(
-    anatomy: Anatomy,
-    index: int,
-    poses_mm: np.ndarray,
-    movement: Movement,
-    clutter: Clutter,
-    rng: np.random.Generator,
+    anatomy: Anatomy, index: int, poses_mm: np.ndarray, movement: Movement, clutter: Clutter, rng: np.random.Generator
 ) -> np.ndarray:
     """The bone's shadow at each of BEAM_KEYS of the bend. It changes with twist, and with the beam's fan."""
     bone, rest = anatomy.bones[index], anatomy.poses_mm[index]

@@ -34,11 +34,7 @@ def move(anatomy: Anatomy, movement: Movement, rng: np.random.Generator) -> np.n
     count, span = movement.frame_count, 1.6
     poses = np.empty((count, len(anatomy.levels), 3))
     trunk = bend(movement)[:, None]
-    tremor = np.sin(np.arange(count)[:, None] / movement.frames_per_s * rng.uniform(2, 9, 3)) * [
-        0.4,
-        0.3,
-        0.15,
-    ]
+    tremor = np.sin(np.arange(count)[:, None] / movement.frames_per_s * rng.uniform(2, 9, 3)) * [0.4, 0.3, 0.15]
     sway = [movement.sway_mm, rng.normal(0, 2), -movement.pelvis_turn_deg / span]
     poses[:, -1] = anatomy.poses_mm[-1] + trunk * sway + tremor
     for upper in reversed(range(len(anatomy.levels) - 1)):

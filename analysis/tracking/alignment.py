@@ -1,5 +1,7 @@
 """Gauss-Newton steps of the poses against their layers, with each block of pixels weighed by how still it stays."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
@@ -15,9 +17,8 @@ CLEAR_SLOPE = 5.0
 STILLNESS_POWER = 2.0
 # How much a block's unrest in this frame counts, against its unrest over the clip.
 MOMENT_SHARE = 0.5
-CALM = 1.0
-DRIFT_POWER = 1.0
-DRIFT_CALM = 1.0
+MIN_UNREST = 0.02
+TRUSTED = 0.3
 DRIFT_BLUR = 0.02
 MAX_STEP = np.array([0.06, 0.06, 2.0])
 
@@ -33,45 +34,32 @@ class Aligner:
 
     def __init__(self, layers: Layers, unrest: np.ndarray, drift: np.ndarray) -> None:
         """`unrest` is each pixel's variance about its template, and `drift` the part that follows the bend."""
-        bin_px, body_px = layers.detail.bin_px, layers.detail.body_px
-        body, self.limit = body_px / bin_px, MAX_STEP * [body_px, body_px, 1]
-        trust = (
-            np.exp(-((layers.x / body / TRUSTED_XY[0]) ** 4) - (layers.y / body / TRUSTED_XY[1]) ** 4) * layers.share
+        body_px = layers.detail.body_px
+        body, self.limit = body_px / layers.detail.bin_px, MAX_STEP * [body_px, body_px, 1]
+        x, y = np.square(layers.x / body / TRUSTED_XY[0]), np.square(layers.y / body / TRUSTED_XY[1])
+        trust = np.exp(-x * x - y * y) * layers.share
+        # Residuals are probed with denoised slopes, because the template's own noise would stiffen the steps.
+        softened = _blurred(layers.templates, SLOPE_BLUR * body)
+        clear = [_clear(slopes, trust, body) * trust for slopes in np.gradient(softened, axis=(1, 2))]
+        self.probes = _effects(layers, softened * trust, clear)
+        self.curvatures = (
+            self.probes @ _effects(layers, layers.templates, np.gradient(layers.templates, axis=(1, 2))).mT
         )
-
-        def slopes(templates: np.ndarray, *, denoised: bool) -> torch.Tensor:
-            down, across = np.gradient(templates, axis=(1, 2))
-            if denoised:
-                down, across = (_clear(slope, trust, body) * trust for slope in (down, across))
-            turning = (down * layers.x - across * layers.y) * np.float32(np.pi / 180)
-            return in_blocks(
-                torch.from_numpy(
-                    np.stack([across / -bin_px, down / -bin_px, -turning, templates * (trust if denoised else 1)])
-                )
-            )
-
-        self.probes = slopes(_blurred(layers.templates, SLOPE_BLUR * body), denoised=True)
-        self.curvatures = self.probes @ slopes(layers.templates, denoised=False).mT
-        self.unrest = _spread(in_blocks(torch.from_numpy(unrest)[None]).mean(-1))
-        trusted = in_blocks(torch.from_numpy(trust)[None]).mean(-1) > 0.3
-
-        def usual(values: torch.Tensor) -> torch.Tensor:
-            return (
-                torch.stack([one[mask].median() for one, mask in zip(values, trusted, strict=True)]).view(-1, 1, 1, 1)
-                + 1e-9
-            )
-
-        drifting = _spread(in_blocks(torch.from_numpy(_blurred(drift, DRIFT_BLUR * body) ** 2)[None]).mean(-1))
-        self.calm, self.steadiness = (
-            usual(self.unrest),
-            (drifting / usual(drifting)).clamp(min=DRIFT_CALM).pow(-DRIFT_POWER),
-        )
+        # A layer made from a single frame has no unrest at all, and would freeze every pose.
+        floor = MIN_UNREST * np.square(layers.templates).mean(axis=(1, 2), keepdims=True)
+        trusted = _block_means(trust) > TRUSTED
+        self.unrest = _spread(_block_means(unrest + floor))
+        self.calm = _usual(self.unrest, trusted)
+        drifting = _spread(_block_means(_blurred(drift, DRIFT_BLUR * body) ** 2))
+        self.steadiness = (drifting / _usual(drifting, trusted)).clamp(min=1).reciprocal()
 
     def solve(self, residuals: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For residuals (frames, levels, rows, columns): the steps (frames, levels, 4), and the poses' variances."""
         blocks = in_blocks(torch.from_numpy(residuals))
-        unrest = torch.lerp(self.unrest, _spread(blocks.square().mean(-1)), MOMENT_SHARE)
-        weights = (self.steadiness * (unrest / self.calm).clamp(min=CALM).pow(-STILLNESS_POWER)).flatten(1, 2)
+        unrest = torch.lerp(
+            self.unrest, _spread(torch.linalg.vector_norm(blocks, dim=-1).square() / BLOCK**2), MOMENT_SHARE
+        )
+        weights = (self.steadiness * (unrest / self.calm).clamp(min=1).pow(-STILLNESS_POWER)).flatten(1, 2)
         pulls = (blocks @ self.probes.mT).flatten(1, 2) * weights[..., None]
         curvature = (weights.mT @ self.curvatures.flatten(1, 2).flatten(2)).unflatten(2, (4, 4))
         inverse = torch.linalg.inv_ex(curvature + 1e-9 * torch.eye(4)).inverse.nan_to_num(0, 0, 0)
@@ -85,14 +73,31 @@ class Aligner:
         return steps, variances / gains.clip(min=0.05)[..., None] ** 2 + steps[..., :3] ** 2 / 2
 
 
+def _effects(layers: Layers, templates: np.ndarray, slopes: Sequence[np.ndarray]) -> torch.Tensor:
+    """What a unit of each unknown does to the pixels, in blocks. `slopes` are downwards and across."""
+    (down, across), bin_px = slopes, layers.detail.bin_px
+    turning = (across * layers.y - down * layers.x) * (np.pi / 180)
+    return in_blocks(torch.from_numpy(np.stack([across / -bin_px, down / -bin_px, turning, templates])))
+
+
+def _block_means(pixels: np.ndarray) -> torch.Tensor:
+    return functional.avg_pool2d(torch.from_numpy(pixels), BLOCK)[..., None]
+
+
+def _usual(values: torch.Tensor, trusted: torch.Tensor) -> torch.Tensor:
+    return values.where(trusted, torch.nan).flatten(1).nanmedian(1).values.view(-1, 1, 1, 1) + 1e-9
+
+
 def _blurred(images: np.ndarray, sigma: float) -> np.ndarray:
     return np.stack([cv2.GaussianBlur(image, (0, 0), sigma) for image in images])
 
 
 def _clear(slopes: np.ndarray, trust: np.ndarray, body: float) -> np.ndarray:
     energy = _blurred(slopes**2, 0.05 * body)
-    usual = np.array([np.median(one[mask > 0.3]) for one, mask in zip(energy, trust, strict=True)])[:, None, None]
-    return slopes * energy / (energy + CLEAR_SLOPE * usual + 1e-12)
+    usual = _usual(torch.from_numpy(energy[:, ::3, ::3]), torch.from_numpy(trust[:, ::3, ::3] > TRUSTED))[
+        ..., 0
+    ].numpy()
+    return slopes * energy / (energy + CLEAR_SLOPE * usual)
 
 
 def _spread(values: torch.Tensor) -> torch.Tensor:

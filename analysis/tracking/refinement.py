@@ -20,7 +20,7 @@ from analysis.tracking.layers import Layers
 # Frames in each of two sets. A set is aligned to layers made from the other, so that no frame clings to its own noise.
 SET_FRAMES = 20
 # For each round: the Gauss-Newton steps, and how much of the residual the layers take.
-ROUNDS = ((0, 1.0), (1, 1.0), (2, 1.0), (1, 1.0), (1, 1.0), (1, 0.5), (1, 0.4))
+ROUNDS = ((1, 1.0), (2, 1.0), (1, 1.0), (1, 0.6), (1, 0.45))
 FINAL_STEPS = 2
 CHUNK = 16
 
@@ -65,19 +65,22 @@ def refine(detail: DetailFilter, poses: np.ndarray, held: np.ndarray, progress: 
             return Aligner(layers, unrest, np.mean(drifts[-2:], axis=0))
 
         aligner = learn(sets[1], [kept[index] for index in sets[1]], 1.0)
-        for number, (step_count, rate) in enumerate(ROUNDS[1:]):
+        for number, (step_count, rate) in enumerate(ROUNDS):
             frames = sets[number % 2]
             windows = [kept[index] for index in frames]
             for _ in range(step_count):
                 align(frames, windows, aligner)
             aligner = learn(frames, windows, rate)
             progress(0.4 * (number + 1) / len(ROUNDS))
-        for start in range(0, len(poses), CHUNK):
-            frames = list(range(start, min(start + CHUNK, len(poses))))
-            windows = list(pool.map(lambda index: kept.get(index) or detail.window(index, poses[index]), frames))
+        others = np.setdiff1d(np.arange(len(poses)), keys).tolist()
+        for frames in sets:
+            align(frames, [kept[index] for index in frames], aligner)
+        for start in range(0, len(others), CHUNK):
+            frames = others[start : start + CHUNK]
+            windows = list(pool.map(detail.window, frames, poses[frames]))
             for _ in range(FINAL_STEPS):
                 align(frames, windows, aligner)
-            progress(0.4 + 0.6 * start / len(poses))
+            progress(0.4 + 0.6 * start / len(others))
     return fit
 
 

@@ -12,10 +12,11 @@ from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.frames import Frames
 from analysis.progress import Progress, part_of
 from analysis.tracking.detail import DetailFilter, body_size_px
+from analysis.tracking.finder import Finder
 from analysis.tracking.marks import anchored
 from analysis.tracking.refinement import refine
 from analysis.tracking.siamese_network import PlainPixels, SiameseNetwork
-from analysis.tracking.siamese_search import Search
+from analysis.tracking.siamese_search import search
 from analysis.tracking.smoothing import smooth_poses
 from analysis.weights import load_network
 
@@ -41,7 +42,7 @@ def track(
     marks = Trajectory.from_boxes(boxes, len(frames))
     detail = DetailFilter(frames, body_size_px(boxes))
     network = load_network(SiameseNetwork(), "siamese", device) if learned else PlainPixels().to(device)
-    sightings = Search(network, detail, boxes).run(part_of(progress, 0, 0.45))
+    sightings = search(Finder(network, detail, marks.shapes), marks, part_of(progress, 0, 0.45))
     poses, held, confidence = sightings.poses, sightings.held, sightings.match.clip(0, 1)
     if refined:
         fit = refine(detail, poses, held, part_of(progress, 0.45, 1))
@@ -50,6 +51,8 @@ def track(
         candidates = ndimage.maximum_filter1d(held, 2 * MAX_GUESSED_FRAMES + 1, axis=0)
         shown = fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)
         held = candidates & shown & (confidence > MIN_CONFIDENCE)
+        # A layer that no marked frame shows is not the marked vertebra.
+        held &= (held & marks.found).any(axis=0)
         variances = np.where(held[..., None], fit.variances, np.inf)
         poses = smooth_poses(fit.poses, variances)
     poses = np.stack([anchored(poses[:, n], marks.poses[:, n], detail.body_px) for n in range(held.shape[1])], 1)

@@ -1,37 +1,18 @@
-"""The siamese network's pass through the clip, with all the vertebrae of a frame in one batch."""
+"""The siamese network's passes through the clip: forwards from the boxes, then backwards for what is missing."""
 
-import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch.nn import functional
 
-from analysis.geometry.boxes import Box
-from analysis.geometry.poses import compose, relative
-from analysis.geometry.trajectory import Trajectory, first_boxes
+from analysis.geometry.trajectory import Trajectory
 from analysis.progress import Progress, part_of
-from analysis.tracking.detail import Detail, DetailFilter
-from analysis.tracking.siamese_network import PATCH_PX_PER_BODY, PATCH_YX, REACH, STRIDE, SiameseNetwork
+from analysis.tracking.finder import LONG_STEP, Finder
 
-NEIGHBOUR_VOTE = 0.3
-FAR_PEAK_COST = 0.15
-# A match must reach these shares of the vertebra's usual one: to be held, and to be found again.
-MIN_SHARE_OF_USUAL = 0.6
-REFOUND_SHARE_OF_USUAL = 0.8
-# How far a body may stray from its marked place on its neighbour, in body sizes: along the disc, and across it.
-MAX_STRAY = np.array([0.7, 0.35])
-MAX_BEND_DEG = 35
-RETURN_TURNS_DEG = (0, -10, 10)
-# A longer step than this, in cells and radians, is looked at again from where it landed.
-LONG_STEP = np.array([3.5, 3.5, 0.07])
-SURPRISE = np.array([2, 2, 0.06])
 MAX_STRIDE = 4
-# The marked frame counts as this many in the template, which holds it against drift.
-MARK_WEIGHT = 4
-RENEW_TEMPLATE_EVERY = 4
-WIDE_OFFSETS = 1.2 * np.array([(x, y, 0) for x, y in itertools.product(range(-3, 4), range(-1, 2))])
+# A pose this far from its forecast, in cells and radians, has the frames that were skipped searched too.
+SURPRISE = np.array([2, 2, 0.06])
+VELOCITY_KEPT = np.array([0.95, 0.95, 0.8])
 
 
 @dataclass(frozen=True)
@@ -43,179 +24,65 @@ class Sightings:
     match: np.ndarray
 
 
-class Search:
-    def __init__(self, network: SiameseNetwork, detail: DetailFilter, boxes: Sequence[Box]) -> None:
-        self.network, self.detail, self.shapes = network, detail, first_boxes(boxes)
-        self.marks = Trajectory.from_boxes(boxes, len(detail.frames)).poses
-        self.body_px, self.step_px = detail.body_px, detail.body_px / PATCH_PX_PER_BODY
-        self.cell = np.array([STRIDE * self.step_px, STRIDE * self.step_px, np.degrees(1)])
-        first = np.stack([box.pose for box in self.shapes])
-        self.sums = MARK_WEIGHT * np.stack(
-            [self._patches(detail.window(box.frame, first), first)[level] for level, box in enumerate(self.shapes)]
-        )
-        self.usual = np.full(len(first), network.chance_match)
-        # From each level to the next; unknown until both have been seen in one frame.
-        self.marked_links = np.full((len(first) - 1, 3), np.nan)
-        self.links = self.marked_links.copy()
-        self.poses = self.marks.copy()
-        self.held = np.isfinite(self.marks[..., 0])
-        self.match = self.held.astype(float)
+@torch.inference_mode()
+def search(finder: Finder, marks: Trajectory, progress: Progress) -> Sightings:
+    seen, starts = Sightings(marks.poses.copy(), marks.found, marks.confidence.copy()), marks.found.argmax(axis=0)
+    frames = np.arange(len(marks.poses))
+    share = 1 - starts.max() / len(frames)
+    first = np.stack([box.pose for box in marks.shapes])
+    _sweep(finder, seen, frames[starts.min() :], first, starts, part_of(progress, 0, share))
+    if not seen.held.all():
+        end = min(np.flatnonzero(~seen.held.all(axis=1))[-1] + 1, frames[-1])
+        _sweep(finder, seen, frames[end::-1], seen.poses[end].copy(), 0 * starts, part_of(progress, share, 1))
+    return seen
 
-    @torch.inference_mode()
-    def run(self, progress: Progress) -> Sightings:
-        starts, count = [box.frame for box in self.shapes], len(self.marks)
-        sweeps = (range(min(starts), count), range(max(starts), -1, -1))
-        share = len(sweeps[0]) / sum(map(len, sweeps))
-        self._sweep(sweeps[0], part_of(progress, 0, share))
-        self._sweep(sweeps[1], part_of(progress, share, 1))
-        return Sightings(self.poses, self.held, self.match)
 
-    def _sweep(self, order: range, progress: Progress) -> None:
-        """While the movement is slow and steady, frames are skipped and filled in between."""
-        starts, marked = (
-            np.array([box.frame for box in self.shapes]),
-            np.isfinite(self.marks[order, :, 0]).any(axis=1),
-        )
-        poses, velocity = np.stack([box.pose for box in self.shapes]), np.zeros((len(starts), 3))
-        self.links, before = self.marked_links.copy(), np.zeros(len(starts), bool)
-        done, stride = -1, 1
-        for visit in itertools.count():
-            to_next_mark = 1 + int(np.append(marked[done + 1 : done + stride], True).argmax())
-            stride = min(stride, len(order) - 1 - done, to_next_mark)
-            if stride == 0:
-                return
-            done += stride
-            if visit % RENEW_TEMPLATE_EVERY == 0 or visit < RENEW_TEMPLATE_EVERY:
-                self.target = self.network.target(self._embed(self.sums))
-                progress(done / len(order))
-            index = order[done]
-            active = (index - starts) * order.step > 0
-            sought = active & ~self.held[index]
-            guess = np.where(self.held[index, :, None], self.poses[index], poses + stride * velocity)
-            reached = self._visit(index, guess, sought)
-            steady = before & self.held[index] & sought
-            calm = (before == self.held[index])[active].all() and (np.abs(reached - guess) < SURPRISE * self.cell)[
-                steady
-            ].all()
-            for back in range(1, stride):
-                self._fill(
-                    order[done - back],
-                    reached + (poses - reached) * back / stride,
-                    index if calm else None,
-                    active,
-                )
-            velocity = self._velocity(velocity, (reached - poses) / stride, steady)
-            pace = (np.abs(velocity) / (LONG_STEP * self.cell)).max()
-            stride = int(np.clip(1 / (pace + 1e-6), 1, MAX_STRIDE)) if calm and steady.any() else 1
-            poses, before = reached, self.held[index].copy()
+def _sweep(
+    finder: Finder, seen: Sightings, order: np.ndarray, poses: np.ndarray, starts: np.ndarray, progress: Progress
+) -> None:
+    """A level is sought from its frame in `starts` on. While the movement is slow and steady, frames are skipped."""
+    known = seen.held.copy()
+    # No stride passes over a box, or over the edge of a gap.
+    stops = np.append(np.diff(known[order], axis=0).any(axis=1), True)
 
-    def _fill(self, index: int, between: np.ndarray, like: int | None, active: np.ndarray) -> None:
-        """A skipped frame takes the poses `between`, or, with no frame to be `like`, is searched from them."""
-        sought = active & ~self.held[index]
-        if like is None:
-            self._visit(index, np.where(self.held[index, :, None], self.poses[index], between), sought)
-        else:
-            self.poses[index, sought], self.match[index, sought] = between[sought], self.match[like, sought]
-            self.held[index, sought] = self.held[like, sought]
-
-    def _visit(self, index: int, guess: np.ndarray, sought: np.ndarray) -> np.ndarray:
-        """Record the frame's sightings, and return every level's best pose."""
-        poses, held = guess, self.held[index]
+    def visit(index: int, guess: np.ndarray) -> np.ndarray:
+        sought = (index >= starts) & ~known[index]
+        best = np.where(known[index, :, None], seen.poses[index], guess)
         if sought.any():
-            window = self.detail.window(index, guess)
-            poses, match = self._locate(window, guess)
-            found = self._accepted(poses, match) & sought
-            if 2 * found.sum() <= (sought & self.detail.in_view(guess[:, :2])).sum() and not held.any():
-                wide = self._locate_widely(index, guess)
-                refound = self._accepted(*wide) & (wide[1] > REFOUND_SHARE_OF_USUAL * self.usual) & sought
-                if refound.sum() > max(found.sum(), sought.sum() / 2):
-                    (poses, match), found, window = wide, refound, self.detail.window(index, wide[0])
-            held |= found
-            poses = self._carried(np.where(found[:, None], poses, guess), held, sought)
-            while (returned := self._returned(window, poses, held, sought)) is not None:
-                level, poses[level], match[level] = returned
-                held[level] = True
-                poses = self._carried(poses, held, sought)
-            self.poses[index, sought], self.match[index, sought] = poses[sought], match[sought]
-            self.usual += found * np.where(match > self.usual, 0.3, 0.03) * (match - self.usual)
-            clear = found & (match > 0.85 * self.usual) & self.detail.in_view(self._rims(poses)).all(axis=1)
-            self.sums += self._patches(window, poses) * clear[:, None, None]
-        linked = held[:-1] & held[1:]
-        self.links[linked] = relative(poses[:-1], poses[1:])[linked]
-        self.marked_links = np.where(np.isnan(self.marked_links), self.links, self.marked_links)
-        return poses
+            best, seen.held[index], match = finder.find(index, best, known[index], sought)
+            seen.poses[index, sought], seen.match[index, sought] = best[sought], match[sought]
+        finder.note_posture(best, seen.held[index])
+        return best
 
-    def _locate(self, window: Detail, guess: np.ndarray, *, again: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        search = self._embed(self._patches(window, guess))
-        scores = self.network.scores(self.target, search)
-        # Neighbours move nearly alike, so each votes on where the next has gone.
-        votes = functional.pad(functional.max_pool2d(scores, 3, 1, 1), (0, 0, 0, 0, 1, 1))
-        offsets = torch.arange(-REACH, REACH + 1, device=scores.device)
-        far = FAR_PEAK_COST * (offsets**2 + offsets[:, None] ** 2) / REACH**2
-        peaks = (scores + NEIGHBOUR_VOTE * (votes[2:] + votes[:-2]) - far).flatten(1).argmax(1)
-        start = torch.stack([offsets[peaks % len(offsets)], offsets[peaks // len(offsets)], 0 * peaks], dim=1)
-        steps, match = (part.cpu().numpy() for part in self.network.align(self.target, search, start.float()))
-        poses = compose(guess, steps * self.cell)
-        if again and (np.abs(steps[match > MIN_SHARE_OF_USUAL * self.usual]) > LONG_STEP).any():
-            return self._locate(window, poses, again=False)
-        return poses, match
+    poses, velocity, done, stride = visit(order[0], poses), np.zeros_like(poses), 0, 1
+    while done < len(order) - 1:
+        stride = min(stride, len(order) - 1 - done, max(1, int(stops[done:].argmax())))
+        before, index = order[done], order[done + stride]
+        guess = poses + stride * velocity
+        reached = visit(index, guess)
+        steady = seen.held[before] & seen.held[index] & (known[before] | ~known[index])
+        calm = (seen.held[before] == seen.held[index]).all() and (np.abs(reached - guess) < SURPRISE * finder.cell)[
+            steady
+        ].all()
+        for step, skipped in enumerate(order[done + 1 : done + stride], 1):
+            between, sought = poses + (reached - poses) * step / stride, (skipped >= starts) & ~known[skipped]
+            if calm:
+                seen.poses[skipped, sought] = between[sought]
+                seen.held[skipped, sought], seen.match[skipped, sought] = (
+                    seen.held[index, sought],
+                    seen.match[index, sought],
+                )
+            else:
+                visit(skipped, between)
+        velocity = _velocity(velocity, (reached - poses) / stride, steady)
+        poses, done = reached, done + stride
+        pace = (np.abs(velocity) / (LONG_STEP * finder.cell)).max()
+        stride = int(np.clip(1 / (pace + 1e-6), 1, MAX_STRIDE)) if calm and steady.any() else 1
+        progress(done / len(order))
 
-    def _locate_widely(self, index: int, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The whole column shifted to where it matches best, so that no level takes its neighbour's place."""
-        starts = guess + WIDE_OFFSETS[:, None] * self.body_px
-        window = self.detail.window(index, starts.reshape(-1, 3))
-        tries = [self._locate(window, start, again=False) for start in starts]
-        return self._locate(window, max(tries, key=lambda one: one[1].sum())[0])
 
-    def _returned(
-        self, window: Detail, poses: np.ndarray, held: np.ndarray, sought: np.ndarray
-    ) -> tuple[int, np.ndarray, float] | None:
-        """A lost level beside a held one, sought at other bends than the one that it was last seen at."""
-        beside = np.convolve(held, [1, 0, 1])[1:-1] > 0
-        missing = sought & ~held & beside & self.detail.in_view(self._rims(poses)).all(axis=1)
-        for turn_deg in RETURN_TURNS_DEG if missing.any() else ():
-            tried, match = self._locate(window, poses + np.outer(missing, [0, 0, turn_deg]))
-            tried = np.where(missing[:, None], tried, poses)
-            sure = missing & (match > REFOUND_SHARE_OF_USUAL * self.usual)
-            for level in np.flatnonzero(sure & self._accepted(tried, np.where(held, 2, match * sure))):
-                return int(level), tried[level], match[level]
-        return None
-
-    def _accepted(self, poses: np.ndarray, match: np.ndarray) -> np.ndarray:
-        share = match / self.usual
-        found = (match > self.network.chance_match) & (share > MIN_SHARE_OF_USUAL) & self.detail.in_view(poses[:, :2])
-        links = relative(poses[:-1], poses[1:])
-        # A link over unmarked levels may stretch in proportion.
-        span = np.maximum(self.body_px, np.linalg.norm(links[:, :2], axis=1) / 1.3)[:, None]
-        limits = np.column_stack([MAX_STRAY * span, MAX_BEND_DEG * span / self.body_px])
-        for upper in np.flatnonzero((np.abs(links - self.marked_links) > limits).any(axis=1)):
-            if found[upper] and found[upper + 1]:
-                found[upper + share[upper : upper + 2].argmin()] = False
-        return found
-
-    def _carried(self, poses: np.ndarray, held: np.ndarray, sought: np.ndarray) -> np.ndarray:
-        """Lost levels ride on their nearest held neighbour, so that they are sought where they will return."""
-        placed, linked = held.copy(), np.isfinite(self.links[:, 0])
-        for _ in range((sought & ~held).sum()):
-            for upper in np.flatnonzero(linked & (placed[:-1] != placed[1:])):
-                if not placed[upper + 1]:
-                    poses[upper + 1] = compose(poses[upper], self.links[upper])
-                elif not placed[upper]:
-                    poses[upper] = compose(poses[upper + 1], relative(self.links[upper], np.zeros(3)))
-                placed[upper : upper + 2] = True
-        return poses
-
-    @staticmethod
-    def _velocity(velocity: np.ndarray, moved: np.ndarray, steady: np.ndarray) -> np.ndarray:
-        if not steady.any():
-            return 0.5 * velocity
-        return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * [0.95, 0.95, 0.8]
-
-    def _rims(self, poses: np.ndarray) -> np.ndarray:
-        return poses[:, None, :2] + self.body_px * 0.6 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
-
-    def _patches(self, window: Detail, poses: np.ndarray) -> np.ndarray:
-        return np.stack([window.cut(pose, PATCH_YX, self.step_px) for pose in poses])
-
-    def _embed(self, patches: np.ndarray) -> torch.Tensor:
-        return self.network.embed(torch.from_numpy(patches).to(self.network.cells.device))
+def _velocity(velocity: np.ndarray, moved: np.ndarray, steady: np.ndarray) -> np.ndarray:
+    """Levels that were not held in both frames go along with those that were."""
+    if not steady.any():
+        return 0.5 * velocity
+    return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * VELOCITY_KEPT

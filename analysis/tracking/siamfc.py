@@ -13,15 +13,7 @@ from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.frames import Frames
 from analysis.progress import Progress
 from analysis.tracking.follower import follow
-from analysis.tracking.siamfc_network import (
-    SCORE_PX,
-    SEARCH_PX,
-    STRIDE,
-    TARGET_PX,
-    SiamFcNetwork,
-    crop,
-    target_side_px,
-)
+from analysis.tracking.siamfc_network import SCORE_PX, SEARCH_PX, STRIDE, TARGET_PX, SiamFcNetwork, crop, target_side_px
 from analysis.weights import load_network
 
 ROTATIONS_DEG = (-2.0, -1.0, -0.5, 0.0, 0.5, 1.0, 2.0)

@@ -50,9 +50,7 @@ def _smooth(values: np.ndarray, variances: np.ndarray, *, order: int) -> np.ndar
     frames, levels = values.shape
     weights = 1 / variances
     differences = sparse.diags_array(
-        np.diff(np.eye(order + 1), order)[:, 0].tolist(),
-        offsets=range(order + 1),
-        shape=(frames - order, frames),
+        np.diff(np.eye(order + 1), order)[:, 0].tolist(), offsets=range(order + 1), shape=(frames - order, frames)
     )
     roughness = differences.T @ differences
     series = np.vstack([np.eye(levels), np.diff(np.eye(levels), axis=0)])

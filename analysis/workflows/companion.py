@@ -15,8 +15,7 @@ def ensure_worker() -> None:
         if not _workers or _workers[0].poll() is not None:
             _workers[:] = [
                 subprocess.Popen(
-                    [sys.executable, "-P", "-m", "analysis.cli", "worker", "--companion"],
-                    stdin=subprocess.PIPE,
+                    [sys.executable, "-P", "-m", "analysis.cli", "worker", "--companion"], stdin=subprocess.PIPE
                 )
             ]
 

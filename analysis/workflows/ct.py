@@ -25,11 +25,7 @@ POSTURE_NOTE = (
 
 
 def analyse_ct(
-    volume: Volume,
-    options: CtOptions | None = None,
-    *,
-    simulated: bool = False,
-    progress: Progress = unreported,
+    volume: Volume, options: CtOptions | None = None, *, simulated: bool = False, progress: Progress = unreported
 ) -> Outputs:
     options = options or CtOptions()
     check_ct_request(volume, options)

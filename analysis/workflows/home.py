@@ -18,9 +18,7 @@ def open_store() -> Store:
     """The store that SPINETRACE_HOME, SPINETRACE_DATABASE_URL and SPINETRACE_BLOB_URL name."""
     home = os.environ.get("SPINETRACE_HOME") or platformdirs.user_data_dir("spinetrace", appauthor=False)
     return _opened(
-        Path(home).expanduser(),
-        os.environ.get("SPINETRACE_DATABASE_URL"),
-        os.environ.get("SPINETRACE_BLOB_URL"),
+        Path(home).expanduser(), os.environ.get("SPINETRACE_DATABASE_URL"), os.environ.get("SPINETRACE_BLOB_URL")
     )
 
 

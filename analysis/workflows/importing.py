@@ -164,11 +164,7 @@ def _queued(
     ):
         return same
     run = Run(
-        study_id=study.id,
-        request=request,
-        input_digest=study.digest,
-        parameters=asdict(options),
-        author=_author(),
+        study_id=study.id, request=request, input_digest=study.digest, parameters=asdict(options), author=_author()
     )
     session.add(run)
     session.flush()

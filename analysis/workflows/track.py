@@ -37,10 +37,7 @@ def analyse_cine(
         trajectory.confidence[:] = np.nan
     else:
         trajectory = find_tracker(options.tracker).load()(cine.frames, boxes, choose_device(options.device), progress)
-    segments, pixel_mm = (
-        measure_segments(trajectory, options.anterior),
-        calibration.pixel_mm if calibration else None,
-    )
+    segments, pixel_mm = (measure_segments(trajectory, options.anterior), calibration.pixel_mm if calibration else None)
     results = {"segments": table_of(SegmentFinding, judge_segments(segments, pixel_mm, CRITERIA[options.criteria]))}
     if truth:
         results["errors"] = table_of(LevelErrors, level_errors(trajectory, Trajectory.from_boxes(truth, count)))

@@ -33,11 +33,7 @@ def work(store: Store) -> None:
 def finish(store: Store, run_id: int) -> Run:
     """Wait for a run to end, and do the work here if no worker is."""
     while (run := get_run(store, run_id)).status in PENDING:
-        with (
-            suppress(Timeout),
-            FileLock(store.home / "worker.lock", timeout=POLL_S),
-            _launched(store) as run_next,
-        ):
+        with suppress(Timeout), FileLock(store.home / "worker.lock", timeout=POLL_S), _launched(store) as run_next:
             while get_run(store, run_id).status in PENDING:
                 if not run_next(run_id):
                     time.sleep(POLL_S)

@@ -16,12 +16,7 @@ MARGIN_BODIES = 2.0
 
 
 def play_overlay(
-    pictures: Sequence[str],
-    frames: Sequence[int],
-    size_xy: tuple[int, int],
-    trajectory: pd.DataFrame,
-    *,
-    key: str,
+    pictures: Sequence[str], frames: Sequence[int], size_xy: tuple[int, int], trajectory: pd.DataFrame, *, key: str
 ) -> None:
     """`pictures` are those of `frames`. `trajectory` is the table of trajectory.csv."""
     shown = trajectory[trajectory["frame"].isin(frames)]

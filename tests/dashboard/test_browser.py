@@ -27,12 +27,7 @@ def submit(page):
 
 
 def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data, screenshot):
-    upload(
-        page,
-        shared_data / "xray" / "neck-swallow.avi",
-        "neck",
-        shared_data / "xray" / "neck-swallow-boxes.csv",
-    )
+    upload(page, shared_data / "xray" / "neck-swallow.avi", "neck", shared_data / "xray" / "neck-swallow-boxes.csv")
     screenshot("import")
     submit(page)
     expect(page.get_by_role("cell", name="C4-C5")).to_be_visible()

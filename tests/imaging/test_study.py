@@ -35,11 +35,7 @@ def test_unknown_timing_and_scale_stay_unknown(tmp_path):
 
 
 def test_frame_times_and_magnification_come_from_the_header(tmp_path):
-    geometry = {
-        "ImagerPixelSpacing": [0.3, 0.3],
-        "DistanceSourceToDetector": 1200,
-        "DistanceSourceToPatient": 800,
-    }
+    geometry = {"ImagerPixelSpacing": [0.3, 0.3], "DistanceSourceToDetector": 1200, "DistanceSourceToPatient": 800}
     cine = read_study(write_dicom(tmp_path / "clip", FRAMES[:3], FrameTimeVector=[0, 100, 50], **geometry))
     assert cine.times_s == pytest.approx([0, 0.1, 0.15])
     assert cine.calibration.pixel_mm == pytest.approx(0.2)

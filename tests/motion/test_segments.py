@@ -34,10 +34,7 @@ def test_a_plain_turn_is_no_slide():
 def test_a_slide_is_given_in_millimetres_and_as_a_share_of_the_depth():
     finding = judged(pair(slide_px=10))
     assert (finding.translation_range_mm, finding.translation_range_pct) == pytest.approx((5, 12.5))
-    assert (finding.finding, finding.reason) == (
-        "exceeds",
-        "Translation of 5.0 mm is 0.5 mm over the limit of 4.5 mm.",
-    )
+    assert (finding.finding, finding.reason) == ("exceeds", "Translation of 5.0 mm is 0.5 mm over the limit of 4.5 mm.")
 
 
 def test_without_a_scale_only_percentages_and_degrees_judge():

@@ -23,10 +23,7 @@ def test_a_double_curve_gives_two_cobb_angles():
     found = [one for one in coronal_angles(stance("T6", tilts)) if one.method == "cobb"]
     assert [
         (one.upper_level, one.lower_level, one.apex_level, one.side, one.region, one.at_least) for one in found
-    ] == [
-        ("T7", "T11", "T9", "right", "thoracic", False),
-        ("T11", "L4", "L1", "left", "thoracolumbar", False),
-    ]
+    ] == [("T7", "T11", "T9", "right", "thoracic", False), ("T11", "L4", "L1", "left", "thoracolumbar", False)]
     assert [one.angle_deg for one in found] == pytest.approx([35, 30], abs=0.5)
 
 

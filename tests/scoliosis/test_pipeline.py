@@ -22,8 +22,7 @@ def spine(curved_phantom, models):
 
 def main_curve(spine):
     return max(
-        (one for one in spine.angles if (one.plane, one.method) == ("coronal", "cobb")),
-        key=lambda one: one.angle_deg,
+        (one for one in spine.angles if (one.plane, one.method) == ("coronal", "cobb")), key=lambda one: one.angle_deg
     )
 
 
@@ -33,12 +32,7 @@ def test_it_finds_names_and_measures_a_known_spine(curved_phantom, spine):
     assert np.linalg.norm(spine.bodies.centres_mm - curved_phantom.centres_mm, axis=1)[:-1].max() < 2
     curve = main_curve(spine)
     assert (curve.upper_level, curve.lower_level, curve.apex_level) == ("T8", "L2", "T11")
-    assert (curve.side, curve.region, curve.finding, curve.at_least) == (
-        "left",
-        "thoracic",
-        "abnormal",
-        False,
-    )
+    assert (curve.side, curve.region, curve.finding, curve.at_least) == ("left", "thoracic", "abnormal", False)
     assert curve.angle_deg == pytest.approx(30, abs=2)
     assert not any(vertebra.genant_grade for vertebra in spine.vertebrae)
 

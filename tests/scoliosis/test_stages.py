@@ -73,9 +73,6 @@ def test_the_level_set_shrinks_from_a_box_onto_the_edge(ball):
 
 def test_the_level_set_follows_the_plain_equation(ball):
     _, *inputs = ball
-    ours, plain = (
-        evolve(*map(torch.from_numpy, inputs), 4).numpy()[0],
-        plain_evolve(*(one[0] for one in inputs), 4),
-    )
+    ours, plain = (evolve(*map(torch.from_numpy, inputs), 4).numpy()[0], plain_evolve(*(one[0] for one in inputs), 4))
     assert np.abs(ours - plain).mean() < 0.01
     assert ((ours < 0) == (plain < 0)).mean() > 0.995

@@ -33,12 +33,7 @@ def test_the_same_images_cannot_belong_to_two_patients(store, clip):
 
 @pytest.mark.parametrize(
     "wrong",
-    [
-        {"patient": " "},
-        {"cohort": "a\0b"},
-        {"options": TrackOptions(pixel_mm=0)},
-        {"options": TrackOptions("none")},
-    ],
+    [{"patient": " "}, {"cohort": "a\0b"}, {"options": TrackOptions(pixel_mm=0)}, {"options": TrackOptions("none")}],
 )
 def test_a_refused_import_leaves_nothing_behind(store, clip, wrong):
     with pytest.raises(InputError):

@@ -46,11 +46,7 @@ def train_stage(values: np.ndarray, labels: np.ndarray, features: np.ndarray, rn
 
 
 def train_cascade(
-    channels: np.ndarray,
-    positives: np.ndarray,
-    negatives: np.ndarray,
-    features: np.ndarray,
-    rng: np.random.Generator,
+    channels: np.ndarray, positives: np.ndarray, negatives: np.ndarray, features: np.ndarray, rng: np.random.Generator
 ) -> Cascade:
     """`positives` and `negatives` are windows' corners. Each stage learns from the false alarms of those before."""
     stages: list[Stage] = []

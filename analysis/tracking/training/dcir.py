@@ -25,26 +25,14 @@ def train_dcir(projections: Sequence[np.ndarray], out: Path, schedule: Schedule)
     rng = np.random.default_rng(schedule.seed)
     patches = []
     for picture in (*bundled_pictures(), *projections):
-        poses = rng.uniform([0.15, 0.15, 0], [0.85, 0.85, 1], (PATCHES_PER_PICTURE, 3)) * [
-            *picture.shape[::-1],
-            360,
-        ]
+        poses = rng.uniform([0.15, 0.15, 0], [0.85, 0.85, 1], (PATCHES_PER_PICTURE, 3)) * [*picture.shape[::-1], 360]
         patches.append(appearances(band_pass(picture, BODY_PX), poses, PATCH_BODIES * BODY_PX, PATCH_PX) * PATCH_PX)
     torch.manual_seed(schedule.seed)
-    encoder, inputs = (
-        make_encoder().to(schedule.device),
-        torch.from_numpy(np.vstack(patches)).to(schedule.device),
-    )
+    encoder, inputs = (make_encoder().to(schedule.device), torch.from_numpy(np.vstack(patches)).to(schedule.device))
     for depth, layer in enumerate(encoder):
         pair = nn.Sequential(layer, nn.Linear(WIDTHS[depth + 1], WIDTHS[depth])).to(schedule.device)
         optimiser = torch.optim.AdamW(pair.parameters(), lr=2e-3)
-        fit(
-            pair,
-            optimiser,
-            partial(_loss, pair, inputs),
-            schedule,
-            weights_path(f"dcir{depth}.checkpoint", out),
-        )
+        fit(pair, optimiser, partial(_loss, pair, inputs), schedule, weights_path(f"dcir{depth}.checkpoint", out))
         inputs = layer(inputs).detach()
     save_network(encoder.half(), weights_path("dcir", out))
 

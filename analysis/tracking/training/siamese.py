@@ -50,11 +50,7 @@ def _pair(example: _Example, rng: np.random.Generator) -> tuple[np.ndarray, np.n
     sought, *known = rng.permutation(len(poses))[: rng.choice([2, 2, 3, 5])]
     template = np.mean([example.windows[index].cut(poses[index], PATCH_YX, step_px) for index in known], axis=0)
     guess = compose(poses[sought], rng.normal(0, [2, 2, 0.05]).clip(-6, 6) * cell)
-    return (
-        template,
-        example.windows[sought].cut(guess, PATCH_YX, step_px),
-        relative(guess, poses[sought]) / cell,
-    )
+    return (template, example.windows[sought].cut(guess, PATCH_YX, step_px), relative(guess, poses[sought]) / cell)
 
 
 def train_siamese(anatomies: Sequence[Anatomy], out: Path, schedule: Schedule) -> None:

@@ -1,0 +1,144 @@
+"""Finding all the vertebrae of one frame with the siamese network, in one batch."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from analysis.geometry.boxes import Box
+from analysis.geometry.poses import compose, relative
+from analysis.tracking.detail import Detail, DetailFilter
+from analysis.tracking.siamese_network import PATCH_PX_PER_BODY, PATCH_YX, REACH, STRIDE, SiameseNetwork
+
+NEIGHBOUR_VOTE = 0.3
+FAR_PEAK_COST = 0.15
+# A match must reach these shares of the vertebra's usual one: to be held, and to be found again.
+MIN_SHARE_OF_USUAL = 0.6
+REFOUND_SHARE_OF_USUAL = 0.8
+# How far a body may stray from its marked place on its neighbour, in body sizes: along the disc, and across it.
+MAX_STRAY = np.array([0.7, 0.35])
+MAX_BEND_DEG = 35
+RETURN_TURNS_DEG = (0, -10, 10)
+# A longer step than this, in cells and radians, is looked at again from where it landed.
+LONG_STEP = np.array([3.5, 3.5, 0.07])
+# The marked frame counts as this many in the template, which holds it against drift.
+MARK_WEIGHT = 4
+RENEW_TEMPLATE_EVERY = 4
+WIDE_OFFSETS = 1.2 * np.array([(x, y, 0) for x, y in itertools.product(range(-3, 4), range(-1, 2))])
+
+
+class Finder:
+    """It remembers how each vertebra looks, how well it usually matches, and where it sits on its neighbours."""
+
+    def __init__(self, network: SiameseNetwork, detail: DetailFilter, shapes: Sequence[Box]) -> None:
+        self.network, self.detail = network, detail
+        self.body_px, self.step_px = detail.body_px, detail.body_px / PATCH_PX_PER_BODY
+        self.cell = np.array([STRIDE * self.step_px, STRIDE * self.step_px, np.degrees(1)])
+        marked = [self._patches(detail.window(box.frame, box.pose[None]), box.pose[None]) for box in shapes]
+        self.sums, self.frames_seen = MARK_WEIGHT * np.concatenate(marked), 0
+        self.usual = np.full(len(shapes), network.chance_match)
+        # From each level to the next; unknown until both have been seen in one frame.
+        self.marked_links = np.full((len(shapes) - 1, 3), np.nan)
+        self.links = self.marked_links.copy()
+
+    def find(
+        self, index: int, guess: np.ndarray, known: np.ndarray, sought: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every level's best pose, whether it is held, and its match. The `known` levels' guesses are kept."""
+        if self.frames_seen % RENEW_TEMPLATE_EVERY == 0 or self.frames_seen < RENEW_TEMPLATE_EVERY:
+            self.target = self.network.target(self._embed(self.sums))
+        self.frames_seen += 1
+        window = self.detail.window(index, guess)
+        poses, match = self._locate(window, guess)
+        found = self._accepted(poses, match) & sought
+        if not known.any() and 2 * found.sum() <= (sought & self.detail.in_view(guess[:, :2])).sum():
+            wide = self._locate_widely(index, guess)
+            refound = self._accepted(*wide) & (wide[1] > REFOUND_SHARE_OF_USUAL * self.usual) & sought
+            if refound.sum() > max(found.sum(), sought.sum() / 2):
+                (poses, match), found, window = wide, refound, self.detail.window(index, wide[0])
+        held = known | found
+        poses = self._carried(np.where(found[:, None], poses, guess), held, sought)
+        while (returned := self._returned(window, poses, held, sought)) is not None:
+            level, poses[level], match[level] = returned
+            held[level] = True
+            poses = self._carried(poses, held, sought)
+        self.usual += found * np.where(match > self.usual, 0.3, 0.03) * (match - self.usual)
+        clear = found & (match > 0.85 * self.usual) & self.detail.in_view(self._rims(poses)).all(axis=1)
+        self.sums += self._patches(window, poses) * clear[:, None, None]
+        return poses, held, match
+
+    def note_posture(self, poses: np.ndarray, held: np.ndarray) -> None:
+        linked = held[:-1] & held[1:]
+        self.links[linked] = relative(poses[:-1], poses[1:])[linked]
+        self.marked_links = np.where(np.isnan(self.marked_links), self.links, self.marked_links)
+
+    def _locate(self, window: Detail, guess: np.ndarray, *, again: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        search = self._embed(self._patches(window, guess))
+        scores = self.network.scores(self.target, search)
+        # Neighbours move nearly alike, so each votes on where the next has gone.
+        votes = functional.pad(functional.max_pool2d(scores, 3, 1, 1), (0, 0, 0, 0, 1, 1))
+        offsets = torch.arange(-REACH, REACH + 1, device=scores.device)
+        far = FAR_PEAK_COST * (offsets**2 + offsets[:, None] ** 2) / REACH**2
+        peaks = (scores + NEIGHBOUR_VOTE * (votes[2:] + votes[:-2]) - far).flatten(1).argmax(1)
+        start = torch.stack([offsets[peaks % len(offsets)], offsets[peaks // len(offsets)], 0 * peaks], dim=1)
+        steps, match = (part.cpu().numpy() for part in self.network.align(self.target, search, start.float()))
+        poses = compose(guess, steps * self.cell)
+        if again and (np.abs(steps[match > MIN_SHARE_OF_USUAL * self.usual]) > LONG_STEP).any():
+            return self._locate(window, poses, again=False)
+        return poses, match
+
+    def _locate_widely(self, index: int, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The whole column shifted to where it matches best, so that no level takes its neighbour's place."""
+        starts = guess + WIDE_OFFSETS[:, None] * self.body_px
+        window = self.detail.window(index, starts.reshape(-1, 3))
+        tries = [self._locate(window, start, again=False) for start in starts]
+        return self._locate(window, max(tries, key=lambda one: one[1].sum())[0])
+
+    def _returned(
+        self, window: Detail, poses: np.ndarray, held: np.ndarray, sought: np.ndarray
+    ) -> tuple[int, np.ndarray, float] | None:
+        """A lost level beside a held one, sought at other bends than the one that it was last seen at."""
+        beside = np.convolve(held, [1, 0, 1])[1:-1] > 0
+        missing = sought & ~held & beside & self.detail.in_view(self._rims(poses)).all(axis=1)
+        for turn_deg in RETURN_TURNS_DEG if missing.any() else ():
+            tried, match = self._locate(window, poses + np.outer(missing, [0, 0, turn_deg]))
+            tried = np.where(missing[:, None], tried, poses)
+            sure = missing & (match > REFOUND_SHARE_OF_USUAL * self.usual)
+            for level in np.flatnonzero(sure & self._accepted(tried, np.where(held, 2, match * sure))):
+                return int(level), tried[level], match[level]
+        return None
+
+    def _accepted(self, poses: np.ndarray, match: np.ndarray) -> np.ndarray:
+        share = match / self.usual
+        found = (match > self.network.chance_match) & (share > MIN_SHARE_OF_USUAL) & self.detail.in_view(poses[:, :2])
+        links = relative(poses[:-1], poses[1:])
+        # A link over unmarked levels may stretch in proportion.
+        span = np.maximum(self.body_px, np.linalg.norm(links[:, :2], axis=1) / 1.3)[:, None]
+        limits = np.column_stack([MAX_STRAY * span, MAX_BEND_DEG * span / self.body_px])
+        for upper in np.flatnonzero((np.abs(links - self.marked_links) > limits).any(axis=1)):
+            if found[upper] and found[upper + 1]:
+                found[upper + share[upper : upper + 2].argmin()] = False
+        return found
+
+    def _carried(self, poses: np.ndarray, held: np.ndarray, sought: np.ndarray) -> np.ndarray:
+        """Lost levels ride on their nearest held neighbour, so that they are sought where they will return."""
+        placed, linked = held.copy(), np.isfinite(self.links[:, 0])
+        for _ in range((sought & ~held).sum()):
+            for upper in np.flatnonzero(linked & (placed[:-1] != placed[1:])):
+                if not placed[upper + 1]:
+                    poses[upper + 1] = compose(poses[upper], self.links[upper])
+                elif not placed[upper]:
+                    poses[upper] = compose(poses[upper + 1], relative(self.links[upper], np.zeros(3)))
+                placed[upper : upper + 2] = True
+        return poses
+
+    def _rims(self, poses: np.ndarray) -> np.ndarray:
+        return poses[:, None, :2] + self.body_px * 0.6 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
+
+    def _patches(self, window: Detail, poses: np.ndarray) -> np.ndarray:
+        return np.stack([window.cut(pose, PATCH_YX, self.step_px) for pose in poses])
+
+    def _embed(self, patches: np.ndarray) -> torch.Tensor:
+        return self.network.embed(torch.from_numpy(patches).to(self.network.cells.device))
