@@ -4,13 +4,14 @@ import argparse
 import logging
 import sys
 from collections.abc import Callable, Sequence
+from datetime import date
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from analysis.errors import InputError
-from analysis.workflows.options import CRITERIA_NAMES, DETECTORS, DEVICES, IMPORTED, OUTLINES, CtOptions, TrackOptions
+from analysis.workflows.options import DETECTORS, DEVICES, IMPORTED, OUTLINES, CtOptions, TrackOptions
 
 if TYPE_CHECKING:
     from analysis.workflows.outputs import Outputs
@@ -39,7 +40,7 @@ def track(arguments: Arguments) -> None:
     from analysis.imaging.study import read_cine
     from analysis.workflows.track import analyse_cine
 
-    request = _track_request(arguments)
+    request = _track_request(arguments, arguments.criteria or TrackOptions.criteria)
     outputs = analyse_cine(read_cine(arguments.cine), **request)
     (arguments.out / "errors.csv").unlink(missing_ok=True)
     _deliver(outputs, arguments.out, "segments")
@@ -59,8 +60,10 @@ def import_(arguments: Arguments) -> None:
     from analysis.imaging.study import read_study
     from analysis.workflows.home import open_store
     from analysis.workflows.importing import import_study
+    from analysis.workflows.site_criteria import find_criteria
 
-    request, store = _track_request(arguments), open_store()
+    store = open_store()
+    request = _track_request(arguments, find_criteria(store, arguments.criteria)) | {"visit_date": arguments.date}
     names = {"patient": arguments.patient, "cohort": arguments.cohort, "simulated": arguments.simulated}
     imported = import_study(store, read_study(arguments.path), **names, **request)
     print(f"Study {imported.study_id} {'was already' if imported.already_stored else 'is'} stored.")
@@ -79,6 +82,24 @@ def export(arguments: Arguments) -> None:
     from analysis.workflows.studies import export_cohort
 
     files = export_cohort(open_store(), arguments.cohort)
+    write_files(files, arguments.out)
+    print(f"Wrote {', '.join(files)}.")
+
+
+def report(arguments: Arguments) -> None:
+    """Write a stored study's current run as a PDF report, and a clip's overlay as a video."""
+    from analysis.workflows.home import open_store
+    from analysis.workflows.outputs import write_files
+    from analysis.workflows.overlay import overlay_video
+    from analysis.workflows.report import report_pdf
+    from analysis.workflows.studies import get_study, runs_of
+
+    study = get_study(store := open_store(), arguments.study)
+    if (run := next((run for run in runs_of(store, study.id) if run.status == "done"), None)) is None:
+        raise InputError("The study has no finished analysis yet.")
+    files = {"report.pdf": report_pdf(store, run.id)} | (
+        {"overlay.mp4": overlay_video(store, run.id)} if study.kind == "cine" else {}
+    )
     write_files(files, arguments.out)
     print(f"Wrote {', '.join(files)}.")
 
@@ -115,7 +136,7 @@ def train(arguments: Arguments) -> None:
     train.train(arguments.model, arguments.data, arguments.out, **settings)
 
 
-def _track_request(arguments: Arguments) -> dict[str, Any]:
+def _track_request(arguments: Arguments, criteria: str | dict[str, Any]) -> dict[str, Any]:
     from analysis.imaging.box_table import read_boxes
 
     tracker, table, name = (
@@ -125,7 +146,7 @@ def _track_request(arguments: Arguments) -> dict[str, Any]:
     )
     return {
         "boxes": read_boxes(table, name=name) if table else [],
-        "options": TrackOptions(tracker, arguments.pixel_mm, arguments.anterior, arguments.criteria, arguments.device),
+        "options": TrackOptions(tracker, arguments.pixel_mm, arguments.anterior, criteria, arguments.device),
         "truth": read_boxes(arguments.truth, name="truth") if arguments.truth else [],
     }
 
@@ -185,10 +206,12 @@ def _parser() -> argparse.ArgumentParser:
     one.add_argument("path", type=Path, help="a clip or a CT scan")
     one.add_argument("--patient", required=True, metavar="ID")
     one.add_argument("--cohort", required=True, metavar="NAME")
+    one.add_argument("--date", type=date.fromisoformat, metavar="YYYY-MM-DD", help="of the visit, if not the header's")
     one.add_argument("--simulated", action="store_true", help="label the study as simulated wherever it shows")
     one.add_argument("--wait", action="store_true", help="see the analysis finished, with or without a worker")
     _add_tracking_options(one, boxes_required=False)
     command(export, out=True).add_argument("--cohort", required=True, metavar="NAME")
+    command(report, out=True).add_argument("study", type=int, help="its number, as import and export give it")
     command(worker).add_argument("--companion", action="store_true", help=argparse.SUPPRESS)
     command(demo)
     one = command(train, out=True, device=True)
@@ -214,7 +237,7 @@ def _add_tracking_options(parser: argparse.ArgumentParser, *, boxes_required: bo
     )
     parser.add_argument("--pixel-mm", type=float, metavar="F", help="the size of a pixel at the spine")
     parser.add_argument("--anterior", choices=("left", "right"), help="the side of the picture that the patient faces")
-    parser.add_argument("--criteria", choices=CRITERIA_NAMES, default=TrackOptions.criteria)
+    parser.add_argument("--criteria", metavar="NAME", help="white-panjabi, surgical, or on import the site's own")
     parser.add_argument("--truth", type=Path, metavar="CSV", help="true boxes, for a table of errors")
 
 

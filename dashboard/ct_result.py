@@ -1,77 +1,74 @@
-"""A measured CT: angles, the overview picture, the fitted curves and each body."""
+"""A measured CT: angles, the views with their corrections, the fitted curve and each body."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from analysis.workflows.pictures import data_url
-from analysis.workflows.studies import read_table
+from analysis.geometry.levels import LEVELS
+from analysis.workflows import readable
+from analysis.workflows.outputs import VIEWER_FILE
+from analysis.workflows.studies import Run, Study, read_table
+from dashboard.charts import show_chart
+from dashboard.charts.bodies import bodies_chart
 from dashboard.charts.spine_curve import spine_curve_chart
-from dashboard.tables import UNKNOWN, badges, figures, show_table, words
+from dashboard.components import component
+from dashboard.text import plain, show_table
 
-METHODS = {"cobb": "Cobb", "tangent": "Tangent"}
 
-
-def show_ct_result(files: Mapping[str, bytes]) -> None:
-    angles, vertebrae = read_table(files["angles.csv"]), read_table(files["vertebrae.csv"])
-    st.subheader("Angles", anchor=False)
+def show_ct_result(study: Study, run: Run, files: Mapping[str, bytes], edit: Callable) -> DeltaGenerator:
+    """Returns the tab that is left for the sign-off."""
+    angles, vertebrae, viewer = (
+        read_table(files["angles.csv"]),
+        read_table(files["vertebrae.csv"]),
+        json.loads(files[VIEWER_FILE]),
+    )
+    surfaces = viewer.pop("surfaces")
     if len(angles):
-        _show_angles(angles)
+        show_table(readable.angles_table(angles))
+        st.caption(plain(readable.ANGLES_NOTE))
     else:
-        st.write("Too few whole vertebrae are in view for an angle.")
-    st.caption(
-        "The thresholds are for standing; lying down, a scoliosis reads about 10° less. ± is one standard error."
-    )
+        st.info("Too few whole vertebrae are in view for an angle. You can add a missed body, or draw an angle.")
     if not vertebrae["level_certain"].all():
-        st.warning("The level names are uncertain, and may be off by one or more.", icon=":material/help:")
-    left, right = st.columns([3, 2], gap="medium")
+        st.warning(
+            "The level names are uncertain. Check them, and confirm or shift them under the views.",
+            icon=":material/help:",
+        )
+    views, bodies, shape, sign_off = st.tabs(["Views", "Heights and density", "Curve and 3-D", "Sign and download"])
+    with views:
+        drawn = component("ct_viewer")(data=viewer, key=f"viewer-{run.id}", on_edit_change=lambda: None)["edit"]
+        if correction := _ask_correction(vertebrae, run) or drawn:
+            # It needs torch, which only a correction should wait for.
+            from analysis.workflows.ct_review import correct_ct
+
+            edit(correct_ct, run.id, correction)
+    with bodies:
+        show_table(readable.bodies_table(vertebrae))
+        st.caption(plain(readable.BODIES_NOTE))
+    left, right = shape.columns(2)
     with left:
-        st.subheader("Outlines and endplates", anchor=False)
-        st.image(data_url(files["overview.png"], "png"))
+        show_chart(spine_curve_chart(vertebrae, read_table(files["curve.csv"])))
     with right:
-        st.subheader("Centres and fitted curve", anchor=False)
-        st.plotly_chart(spine_curve_chart(vertebrae, read_table(files["curve.csv"])), config={"displaylogo": False})
-    st.subheader("Vertebral bodies", anchor=False)
-    _show_bodies(vertebrae)
+        show_chart(bodies_chart(surfaces))
+    return sign_off
 
 
-def _show_angles(angles: pd.DataFrame) -> None:
-    size = figures(angles["angle_deg"], unit="°") + " ± " + figures(angles["uncertainty_deg"])
-    fit = "R² " + figures(angles["r_squared"], 3) + ", RMSE " + figures(angles["rmse_mm"], 1, " mm")
-    show_table(
-        {
-            "Plane": angles["plane"].str.capitalize(),
-            "Region": words(angles["region"]).str.capitalize(),
-            "Method": angles["method"].map(METHODS),
-            "Levels": angles["upper_level"] + " to " + angles["lower_level"],
-            "Apex": words(angles["apex_level"]),
-            "Convex": words(angles["side"]),
-            "Angle": size.mask(
-                angles["at_least"], angles["plane"].map({"coronal": "at least ", "sagittal": "in view "}) + size
-            ),
-            "Finding": badges(angles["finding"]),
-            "Why": words(angles["reason"]),
-            "Fit": fit.where(angles["method"] == "tangent", UNKNOWN),
-        }
-    )
-
-
-def _show_bodies(vertebrae: pd.DataFrame) -> None:
-    x, y, z = (figures(vertebrae[f"{axis}_mm"]) for axis in "xyz")
-    grade = figures(vertebrae["genant_grade"], 0)
-    show_table(
-        {
-            "Level": vertebrae["level"].where(vertebrae["whole"], vertebrae["level"] + " (cut by the scan)"),
-            "Centre (LPS mm)": x + ", " + y + ", " + z,
-            **{
-                f"{part.title()} height": figures(vertebrae[f"{part}_height_mm"], 0, " mm")
-                for part in ("front", "middle", "back")
-            },
-            "Genant grade": grade.where(
-                vertebrae["genant_type"].isna(), ":orange-badge[" + grade + ", " + words(vertebrae["genant_type"]) + "]"
-            ),
-            "Trabecular HU": figures(vertebrae["trabecular_hu"], 0),
-        }
-    )
-    st.caption("Grades are given from T4 to L4, where the endplates are sharp enough. Contrast raises the HU.")
+def _ask_correction(vertebrae: pd.DataFrame, run: Run) -> dict[str, Any] | None:
+    levels, whole = list(vertebrae["level"]), list(vertebrae.query("whole")["level"])
+    left, right = st.columns(2, gap="medium")
+    with left.form(f"names-{run.id}"), st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox(f"The body named {levels[-1]} is", LEVELS, LEVELS.index(levels[-1]))
+        extra = st.multiselect(
+            "The patient has",
+            ["T13", "L6"],
+            [level for level in levels if level in ("T13", "L6")],
+            placeholder="No extra level",
+        )
+        renamed = st.form_submit_button("Set the names")
+    with right.form(f"ends-{run.id}"), st.container(horizontal=True, vertical_alignment="bottom"):
+        ends = [st.selectbox("Upper end vertebra", whole), st.selectbox("Lower end vertebra", whole, len(whole) - 1)]
+        chosen = st.form_submit_button("Measure Cobb")
+    return {"rename": levels[-1], "to": name, "extra": extra} if renamed else {"ends": ends} if chosen else None

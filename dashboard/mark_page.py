@@ -1,4 +1,4 @@
-"""Draw a turned box round each vertebra, and start the tracking."""
+"""Mark each vertebra, or correct a track on any frame, and start the tracking."""
 
 import streamlit as st
 
@@ -6,26 +6,50 @@ from analysis.workflows.home import open_store
 from analysis.workflows.importing import request_analysis
 from analysis.workflows.options import IMPORTED, TrackOptions
 from analysis.workflows.pictures import frame_pictures
-from analysis.workflows.studies import marks_of, runs_of, truth_of
+from analysis.workflows.studies import marks_of, runs_of, tracked_boxes, truth_of
 from dashboard.components.box_marker import mark_boxes
-from dashboard.navigation import go_to, open_study
-from dashboard.text import show_study_heading
+from dashboard.editing import editor
+from dashboard.navigation import go_to, number_in_address, open_study
+from dashboard.study_heading import show_study_heading
 from dashboard.tracking_form import ask_track_options
 
 store, study = open_store(), open_study()
 if study.kind != "cine":
-    go_to("result", study.id)
+    go_to("result", study=study.id)
 show_study_heading(study)
-last = next((run for run in runs_of(store, study.id) if run.parameters["tracker"] != IMPORTED), None)
-start = TrackOptions(**last.parameters) if last else TrackOptions(**study.given)
-key = f"mark-{study.id}-{last.id if last else 0}"
-earlier = marks_of(store, last.id) if last else []
-
-frame = st.slider("Frame", 0, study.pages - 1, earlier[0].frame if earlier else 0, key=f"{key}-frame")
-boxes = mark_boxes(
-    frame_pictures(store, study, [frame], max_side_px=2048)[0], (study.columns, study.rows), frame, earlier, key=key
+edit, runs = (
+    editor(study.id, drafting=True),
+    [run for run in runs_of(store, study.id) if run.parameters["tracker"] != IMPORTED],
 )
-options = ask_track_options(start, key=key, own_pixel_mm=study.pixel_mm)
-if st.button("Track", type="primary", disabled=not boxes):
-    request_analysis(store, study.id, options, boxes=boxes, truth=truth_of(store, last.id) if last else ())
-    go_to("result", study.id)
+last = next((run for run in runs if run.id == number_in_address("run")), None)
+start, earlier = (
+    (TrackOptions(**last.parameters), marks_of(store, last.id)) if last else (TrackOptions(**study.given), [])
+)
+key, asked = f"mark-{study.id}-{last.id if last else 0}", number_in_address("frame")
+
+first = (earlier[0].frame if earlier else 0) if asked is None else min(asked, study.pages - 1)
+frame = st.slider("Frame", 0, study.pages - 1, first, key=f"{key}-frame")
+picture, tracked = (
+    frame_pictures(store, study, [frame], max_side_px=2048)[0],
+    tracked_boxes(store, last.id, frame) if last else [],
+)
+boxes, ruler_px = mark_boxes(picture, (study.columns, study.rows), frame, earlier, tracked, key=key)
+options = ask_track_options(start, key=key, ruler_px=ruler_px)
+with st.container(horizontal=True, vertical_alignment="center"):
+    if st.button("Track", type="primary", disabled=not (boxes and options)):
+        edit(
+            request_analysis,
+            study.id,
+            options,
+            boxes=boxes,
+            truth=truth_of(store, last.id) if last else (),
+            rerun=False,
+        )
+        go_to("result", study=study.id)
+    st.caption(
+        "Mark a vertebra first."
+        if not boxes
+        else "Give the scale's figure first."
+        if not options
+        else "Earlier runs are kept."
+    )

@@ -9,8 +9,10 @@ from analysis.workflows.home import open_store
 from analysis.workflows.studies import Study, get_study
 
 PAGES = {
-    "studies": ("Studies", "list"),
+    "studies": ("Worklist", "list"),
     "import": ("Import", "upload"),
+    "criteria": ("Criteria", "rule"),
+    "patient": ("Patient", None),
     "result": ("Result", None),
     "mark": ("Mark vertebrae", None),
 }
@@ -29,12 +31,25 @@ def page(name: str) -> Any:
     )
 
 
-def go_to(name: str, study_id: int | None = None) -> NoReturn:
-    st.switch_page(page(name), query_params={"study": str(study_id)} if study_id else None)
+def go_to(name: str, **numbers: int) -> NoReturn:
+    st.switch_page(page(name), query_params={key: str(number) for key, number in numbers.items()})
+
+
+def link(name: str, label: str, icon: str, **numbers: int) -> None:
+    st.page_link(
+        page(name),
+        label=label,
+        icon=f":material/{icon}:",
+        query_params={key: str(number) for key, number in numbers.items()},
+    )
+
+
+def number_in_address(key: str) -> int | None:
+    text = st.query_params.get(key, "")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
 
 
 def open_study() -> Study:
-    number = st.query_params.get("study", "")
-    if not (number.isascii() and number.isdigit() and len(number) < 10):
+    if (number := number_in_address("study")) is None:
         go_to("studies")
-    return get_study(open_store(), int(number))
+    return get_study(open_store(), number)

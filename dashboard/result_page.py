@@ -1,4 +1,4 @@
-"""One study's analysis: its progress while it runs, and then its result."""
+"""One study's run: its progress while it runs, and then its result, sign-off and history."""
 
 import streamlit as st
 
@@ -9,17 +9,17 @@ from analysis.workflows.options import DETECTORS, OUTLINES, CtOptions
 from analysis.workflows.studies import PENDING, Run, files_of, get_run, runs_of
 from dashboard.cine_result import show_cine_result
 from dashboard.ct_result import show_ct_result
+from dashboard.editing import editor, reader
 from dashboard.navigation import go_to, open_study
-from dashboard.text import plain, show_error, show_study_heading, status_of
+from dashboard.sign_off import show_sign_off, show_standing
+from dashboard.study_heading import show_study_heading
+from dashboard.text import show_error
 
 store, study = open_store(), open_study()
 
 
 def described(run: Run) -> str:
-    method = (
-        run.parameters.get("tracker") or f"detector {run.parameters['detector']}, outline {run.parameters['outline']}"
-    )
-    return f"Run {run.id} · {method} · {run.created_at.astimezone():%Y-%m-%d %H:%M}"
+    return f"Run {run.id}: {run.change}" + " (signed)" * bool(run.signature)
 
 
 @st.fragment(run_every=0.7)
@@ -27,57 +27,52 @@ def show_progress(run_id: int) -> None:
     run = get_run(store, run_id)
     if run.status not in PENDING:
         st.rerun()
-    st.progress(run.progress, f"{status_of(run)}. You can close this page: the analysis carries on.")
-    st.button("Cancel", on_click=cancel, args=(store, run_id))
+    st.progress(run.progress, f"{run.status.capitalize()}. You can wait, or close this page: the analysis carries on.")
+    st.button("Cancel", on_click=cancel, args=(store, run_id), kwargs={"author": reader()})
 
 
-def offer_another_run() -> None:
+def offer_another_run(run: Run) -> None:
     if study.kind == "cine":
-        if st.button("Change the boxes or the tracker", icon=":material/edit:"):
-            go_to("mark", study.id)
+        if st.button("Boxes and tracker", icon=":material/edit:"):
+            go_to("mark", study=study.id, run=run.id)
         return
     with st.popover("Analyse again", icon=":material/refresh:"):
         options = CtOptions(st.selectbox("Detector", DETECTORS), st.selectbox("Outline", OUTLINES))
         if st.button("Analyse"):
-            request_analysis(store, study.id, options)
-            st.rerun()
-
-
-def show_result(run: Run) -> None:
-    files = files_of(store, run.id)
-    if study.kind == "cine":
-        show_cine_result(study, run, files)
-    else:
-        show_ct_result(files)
-    st.subheader("Notes and files", anchor=False)
-    st.markdown("\n".join(f"- {plain(note)}" for note in run.notes))
-    with st.container(horizontal=True):
-        # Downloads are served without an access check, so the picture of the patient is not among them.
-        for name in (name for name in files if name != "overview.png"):
-            st.download_button(name, files[name], f"run-{run.id}-{name}", on_click="ignore", icon=":material/download:")
-    st.caption(plain(f"Run {run.id}, by {run.author}. Model {run.model_version}. Input {run.input_digest[:12]}."))
+            edit(request_analysis, study.id, options)
 
 
 runs = {run.id: run for run in runs_of(store, study.id)}
 if not runs:
-    go_to("mark", study.id)
+    go_to("mark", study=study.id)
 show_study_heading(study)
-with st.container(horizontal=True, vertical_alignment="bottom"):
+edit = editor(study.id)
+# Another reader's run must not replace the one on screen between a click and its effect, or the click would be lost.
+newest_shown = st.session_state.setdefault("newest shown", {})
+key, newest_shown[study.id] = newest_shown.get(study.id, max(runs)), max(runs)
+with st.container(horizontal=True, vertical_alignment="center"):
+    offered = [number for number in runs if number <= key]
     chosen = runs[
         st.selectbox(
-            "Analysis",
-            runs,
+            "Run",
+            offered,
             format_func=lambda number: described(runs[number]),
             label_visibility="collapsed",
             width=480,
-            key=f"run-{max(runs)}",
+            key=f"run-{key}",
         )
     ]
-    offer_another_run()
+    offer_another_run(chosen)
+    show_standing(chosen, list(runs.values()))
 if chosen.status in PENDING:
     show_progress(chosen.id)
 elif chosen.status == "done":
-    show_result(chosen)
+    files = files_of(store, chosen.id)
+    with (show_cine_result if study.kind == "cine" else show_ct_result)(study, chosen, files, edit):
+        show_sign_off(study, chosen, files, edit)
 else:
     show_error(chosen.message or "The analysis was cancelled.")
-    st.button("Try again", on_click=retry, args=(store, chosen.id))
+    st.write("Try it again, change how it is analysed with the button above, or choose an earlier run.")
+    st.button("Try again", on_click=retry, args=(store, chosen.id), kwargs={"author": reader()})
+if key != max(runs):
+    st.rerun()

@@ -3,16 +3,18 @@
 import io
 import zipfile
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from analysis.workflows.home import open_store
-from analysis.workflows.studies import PENDING, cohort_names, export_cohort, list_studies
-from dashboard.navigation import go_to, page
-from dashboard.text import kind_of, plain, status_of
+from analysis.workflows.studies import PENDING, cohort_names, export_cohort
+from analysis.workflows.worklist import FINDINGS, ORDERS, STATUSES, worklist
+from dashboard.navigation import go_to, link
+from dashboard.text import badge, kind_of, plain
 
 PAGE_SIZE = 20
-WIDTHS = (0.8, 2, 2, 2, 1.8, 2, 1)
+WIDTHS = {"Study": 0.7, "Patient": 1.8, "Visit": 1.2, "Cohort": 1.8, "Kind": 2.1, "Status": 1.4, "Finding": 1.6, "": 1}
 store = open_store()
 
 
@@ -20,13 +22,13 @@ def offer_demo() -> None:
     st.write("There are no studies yet. Import one of your own, or look round with a simulated demo cohort.")
     with st.container(horizontal=True, vertical_alignment="center"):
         wanted = st.button("Load the demo cohort", type="primary")
-        st.page_link(page("import"), label="Import a study")
+        link("import", "Import a study", "upload")
     if wanted:
         from analysis.workflows.demo import start_demo
 
         with st.spinner("Simulating the first study. The others follow in the background…"):
             first = start_demo(store)
-        go_to("result", first.study_id)
+        go_to("result", study=first.study_id)
 
 
 def zipped_results(cohort: str) -> bytes:
@@ -38,49 +40,45 @@ def zipped_results(cohort: str) -> bytes:
 
 
 @st.fragment(run_every=2)
-def show_list(cohort: str | None, search: str) -> None:
-    studies = list_studies(store, cohort, search)
+def show_list(filters: dict[str, Any]) -> None:
+    studies = worklist(store, **filters)
+    st.session_state["worklist"] = [study.id for study, *_ in studies]
     last = max(1, -(-len(studies) // PAGE_SIZE))
     number = st.number_input(f"Page, of {last}", 1, last, width=160) if last > 1 else 1
-    for column, title in zip(
-        st.columns(WIDTHS), ("Study", "Patient", "Cohort", "Kind", "Imported", "Status", ""), strict=True
-    ):
+    for column, title in zip(st.columns(list(WIDTHS.values())), WIDTHS, strict=True):
         column.markdown(title and f"**{title}**")
-    for study, run in studies[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]:
-        *cells, status, link = st.columns(WIDTHS, vertical_alignment="center")
+    for study, run, state in studies[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]:
+        *cells, status, finding, opener = st.columns(list(WIDTHS.values()), vertical_alignment="center")
         cohorts = ", ".join(one.name for one in study.cohorts)
-        texts = (
-            study.id,
-            study.patient.code,
-            cohorts,
-            kind_of(study),
-            f"{study.imported_at.astimezone():%Y-%m-%d %H:%M}",
-        )
-        for cell, text in zip(cells, texts, strict=True):
+        for cell, text in zip(
+            cells, (study.id, study.patient.code, study.visit_date or "–", cohorts, kind_of(study)), strict=True
+        ):
             cell.markdown(plain(text))
-        if run and run.status in PENDING:
-            status.progress(run.progress, status_of(run))
+        if run and state in PENDING:
+            status.progress(run.progress, state.capitalize())
         else:
-            status.badge(status_of(run), color="green" if run and run.status == "done" else "orange")
-        link.page_link(
-            page("result" if run else "mark"),
-            label="Open",
-            icon=":material/arrow_forward:",
-            query_params={"study": str(study.id)},
-        )
+            status.markdown(badge(state.capitalize()))
+        finding.markdown(badge(run.finding.capitalize()) if run and run.finding else "")
+        with opener:
+            link("result" if run else "mark", "Open", "arrow_forward", study=study.id)
     if not studies:
-        st.write("No study matches.")
+        st.write("No study matches. Clear a filter to see more.")
 
 
-st.header("Studies", anchor=False)
+st.subheader("Worklist", anchor=False)
 if cohorts := cohort_names(store):
-    left, middle, right = st.columns(3, vertical_alignment="bottom")
-    chosen = left.selectbox("Cohort", cohorts, index=None, placeholder="All cohorts")
-    searched = middle.text_input("Patient id contains")
-    if chosen:
-        right.download_button(
-            "Export the cohort's results", partial(zipped_results, chosen), "results.zip", icon=":material/download:"
-        )
-    show_list(chosen, searched)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        asked: dict[str, Any] = {
+            "patient_contains": st.text_input("Patient id contains"),
+            "cohort": st.selectbox("Cohort", cohorts, index=None, placeholder="All"),
+            "statuses": st.multiselect("Status", STATUSES, format_func=str.capitalize, placeholder="All"),
+            "findings": st.multiselect("Finding", FINDINGS, format_func=str.capitalize, placeholder="All"),
+            "order": st.selectbox("Sort by", ORDERS),
+        }
+        if asked["cohort"]:
+            st.download_button(
+                "Export results", partial(zipped_results, asked["cohort"]), "results.zip", icon=":material/download:"
+            )
+    show_list(asked)
 else:
     offer_demo()

@@ -2,17 +2,17 @@
 
 import re
 
+import pandas as pd
 import streamlit as st
 
-from analysis.workflows.studies import Run, Study
+from analysis.workflows.studies import Study
 
 KINDS = {"cine": "Fluoroscopy", "ct": "CT"}
-FINDINGS = {
-    "within": "Within limits",
-    "exceeds": "Exceeds",
-    "normal": "Normal",
-    "abnormal": "Abnormal",
-    "not_assessable": "Not assessable",
+# The word carries the meaning; the colour only helps to find it.
+BADGE_COLOURS = {
+    **dict.fromkeys(("Within limits", "Normal", "No progression", "Nothing flagged", "Signed"), "green"),
+    **dict.fromkeys(("Exceeds", "Abnormal", "Progression", "Flagged", "Failed"), "red"),
+    **dict.fromkeys(("To review", "Needs boxes", "Partly assessed"), "orange"),
 }
 
 
@@ -30,14 +30,10 @@ def kind_of(study: Study) -> str:
     return KINDS[study.kind] + " (simulated)" * study.simulated
 
 
-def status_of(run: Run | None) -> str:
-    return run.status.capitalize() if run else "Needs boxes"
+def badge(word: str) -> str:
+    return f":{BADGE_COLOURS.get(word, 'gray')}-badge[{plain(word)}]"
 
 
-def show_study_heading(study: Study) -> None:
-    st.header(f"Patient {plain(study.patient.code)}", anchor=False)
-    size = f"{study.pages} {'frames' if study.kind == 'cine' else 'slices'} of {study.columns} × {study.rows} px"
-    cohorts = ", ".join(plain(cohort.name) for cohort in study.cohorts)
-    st.caption(f"Study {study.id} · {kind_of(study)} · {size} · {cohorts}")
-    if study.simulated:
-        st.info("This study is simulated. It shows no real patient.", icon=":material/science:")
+def show_table(table: pd.DataFrame) -> None:
+    cells = {name: column.map(badge if name == "Finding" else plain) for name, column in table.items()}
+    st.table(pd.DataFrame(cells), border="horizontal", hide_index=True)

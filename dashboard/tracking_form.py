@@ -1,44 +1,56 @@
-"""The tracking choices, which the import page and the marking page share."""
+"""The choices of scale, facing, tracker and criteria, which several pages share."""
 
 from typing import Literal
 
 import streamlit as st
 
 from analysis.imaging.cine import PIXEL_MM_LIMITS
-from analysis.workflows.options import CRITERIA_NAMES, TrackOptions, tracker_names
+from analysis.workflows.home import open_store
+from analysis.workflows.options import TrackOptions, tracker_names
+from analysis.workflows.site_criteria import all_criteria
 
-FACING: dict[Literal["left", "right"] | None, str] = {None: "Not stated", "left": "Left", "right": "Right"}
+FACING: dict[str, Literal["left", "right"] | None] = {"Not stated": None, "Left": "left", "Right": "right"}
+FROM_FILE, GIVEN, RULER, NONE = "From the file, if it says", "A known pixel size", "The ruler", "None: no millimetres"
 
 
-def ask_track_options(start: TrackOptions, *, key: str, own_pixel_mm: float | None = None) -> TrackOptions:
-    trackers = tracker_names()
-    pixel, facing, tracker, criteria = st.columns(4)
-    pixel_mm = pixel.number_input(
-        "Pixel size at the spine (mm)",
-        *PIXEL_MM_LIMITS,
-        value=start.pixel_mm,
-        format="%.3f",
-        placeholder=f"{own_pixel_mm:.3f}, from the file" if own_pixel_mm else "From the file, if it says",
-        help="Without it, translation is given as a percentage of the body's depth, and not in millimetres.",
-        key=f"{key}-pixel",
-    )
-    anterior = facing.selectbox(
+def ask_track_options(
+    start: TrackOptions, *, key: str, ruler_px: float | None = None, tracking: bool = True
+) -> TrackOptions | None:
+    """None while the scale lacks its figure. Without `tracking`, the tracker is not asked for."""
+    facing, scale, size, criteria, *tracker = st.columns(4 + tracking)
+    side = facing.selectbox(
         "The patient faces",
-        list(FACING.values()),
-        list(FACING).index(start.anterior),
-        help="The side of the picture. It tells flexion from extension; ranges and findings do not need it.",
+        FACING,
+        list(FACING.values()).index(start.anterior),
+        help="The side of the picture. Flexion, extension and slip need it; ranges and findings do not.",
         key=f"{key}-facing",
     )
+    sources = [FROM_FILE, GIVEN, NONE, *[RULER] * bool(ruler_px)]
+    usual = RULER if ruler_px else NONE if start.scale == "none" else GIVEN if start.pixel_mm else FROM_FILE
+    source = scale.selectbox("Scale", sources, sources.index(usual), key=f"{key}-scale-{bool(ruler_px)}")
+    pixel_mm = None
+    if source == RULER and ruler_px:
+        length_mm = size.number_input(
+            "The ruler's true length (mm)",
+            1.0,
+            500.0,
+            None,
+            help="Of an object at the spine's depth.",
+            key=f"{key}-length",
+        )
+        pixel_mm = length_mm and length_mm / ruler_px
+    elif source == GIVEN:
+        pixel_mm = size.number_input(
+            "Pixel size at the spine (mm)", *PIXEL_MM_LIMITS, start.pixel_mm, format="%.3f", key=f"{key}-pixel"
+        )
+    known, trackers = all_criteria(open_store()), tracker_names()
+    first = list(known.values()).index(start.criteria) if start.criteria in known.values() else 0
+    name = criteria.selectbox("Instability criteria", known, first, key=f"{key}-criteria")
     first = trackers.index(start.tracker) if start.tracker in trackers else 0
+    chosen = tracker[0].selectbox("Tracker", trackers, first, key=f"{key}-tracker") if tracking else start.tracker
+    if source in (GIVEN, RULER) and not pixel_mm:
+        return None
+    by_ruler = source == RULER or (start.scale == "ruler" and pixel_mm == start.pixel_mm)
     return TrackOptions(
-        tracker.selectbox("Tracker", trackers, first, key=f"{key}-tracker"),
-        pixel_mm,
-        next(side for side, name in FACING.items() if name == anterior),
-        criteria.selectbox(
-            "Instability criteria",
-            CRITERIA_NAMES,
-            list(CRITERIA_NAMES).index(start.criteria),
-            CRITERIA_NAMES.__getitem__,
-            key=f"{key}-criteria",
-        ),
+        chosen, pixel_mm, FACING[side], known[name], scale="none" if source == NONE else "ruler" if by_ruler else "auto"
     )

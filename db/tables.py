@@ -1,6 +1,6 @@
 """The store's tables. A change here needs a migration in migrations/versions."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, ClassVar
 
 from sqlalchemy import JSON, Column, DateTime, Dialect, Double, ForeignKey, MetaData, Table, TypeDecorator
@@ -78,6 +78,8 @@ class Study(Row):
     rows: Mapped[int]
     columns: Mapped[int]
     pixel_mm: Mapped[float | None]
+    calibration_source: Mapped[str | None]
+    visit_date: Mapped[date | None]
     # The options given at import, to offer again when boxes are drawn.
     given: Mapped[dict[str, Any]]
     header: Mapped[dict[str, Any]]
@@ -88,11 +90,14 @@ class Study(Row):
 
 
 class Run(Row):
-    """One analysis of a study. `request` is a digest of its marks, parameters and input tables."""
+    """One analysis or correction. `request` is a digest of an analysis's marks, parameters and input tables."""
 
     __tablename__ = "runs"
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
-    request: Mapped[str]
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
+    amends_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
+    change: Mapped[str]
+    request: Mapped[str | None]
     input_digest: Mapped[str]
     parameters: Mapped[dict[str, Any]]
     author: Mapped[str]
@@ -101,12 +106,44 @@ class Run(Row):
     worker: Mapped[str | None]
     progress: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str | None]
+    finding: Mapped[str | None]
     model_version: Mapped[str | None]
     pixel_mm: Mapped[float | None]
     calibration_source: Mapped[str | None]
     notes: Mapped[list[str]] = mapped_column(default=list)
     created_at: Mapped[datetime] = mapped_column(default=now)
     finished_at: Mapped[datetime | None]
+    signature: Mapped["Signature | None"] = relationship(lazy="selectin")
+
+
+class Signature(Row):
+    """The database refuses to change or delete one."""
+
+    __tablename__ = "signatures"
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), unique=True)
+    signer: Mapped[str]
+    notes: Mapped[str]
+    signed_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Event(Row):
+    """The log of who changed what. The database refuses to change or delete an entry."""
+
+    __tablename__ = "events"
+    at: Mapped[datetime] = mapped_column(default=now)
+    author: Mapped[str]
+    action: Mapped[str]
+    # No foreign keys, so that the log can outlive what it tells of.
+    study_id: Mapped[int | None] = mapped_column(index=True)
+    run_id: Mapped[int | None]
+
+
+class Setting(Row):
+    """A site's choices. Rows are only added."""
+
+    __tablename__ = "settings"
+    name: Mapped[str] = mapped_column(index=True)
+    value: Mapped[dict[str, Any]]
 
 
 class PartOfRun(Row):
@@ -142,6 +179,32 @@ class SegmentResult(PartOfRun):
     criteria: Mapped[str]
     reason: Mapped[str]
     tracked_pct: Mapped[float]
+    rotation_sd_deg: Mapped[float | None]
+    translation_sd_mm: Mapped[float | None]
+
+
+class MeasureResult(PartOfRun):
+    __tablename__ = "measure_results"
+    segment: Mapped[str]
+    corners_marked: Mapped[bool]
+    flexion_deg: Mapped[float | None]
+    extension_deg: Mapped[float | None]
+    disc_height_mm: Mapped[float | None]
+    disc_height_pct: Mapped[float | None]
+    disc_front_mm: Mapped[float | None]
+    disc_back_mm: Mapped[float | None]
+    slip_pct: Mapped[float | None]
+    slip_grade: Mapped[str | None]
+    centre_forward_pct: Mapped[float | None]
+    centre_up_pct: Mapped[float | None]
+    centre_sd_pct: Mapped[float | None]
+    translation_mm_per_deg: Mapped[float | None]
+    translation_pct_per_deg: Mapped[float | None]
+    laxity: Mapped[float | None]
+    laxity_sd: Mapped[float | None]
+    share_pct: Mapped[float | None]
+    sharing_inequality: Mapped[float | None]
+    sharing_variability: Mapped[float | None]
 
 
 class ErrorResult(PartOfRun):
@@ -188,7 +251,7 @@ class AngleResult(PartOfRun):
     angle_deg: Mapped[float]
     at_least: Mapped[bool]
     finding: Mapped[str]
-    uncertainty_deg: Mapped[float]
+    uncertainty_deg: Mapped[float | None]
     reason: Mapped[str]
     r_squared: Mapped[float | None]
     rmse_mm: Mapped[float | None]
@@ -196,6 +259,7 @@ class AngleResult(PartOfRun):
 
 RESULT_TABLES: dict[str, type[PartOfRun]] = {
     "segments": SegmentResult,
+    "measures": MeasureResult,
     "errors": ErrorResult,
     "vertebrae": VertebraResult,
     "angles": AngleResult,

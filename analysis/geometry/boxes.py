@@ -37,3 +37,12 @@ class Box:
         if self.corners_px is None:
             return BOX_CORNERS * self.size_px
         return image_to_local(self.pose, np.reshape(self.corners_px, (4, 2)))
+
+    @classmethod
+    def round(cls, frame: int, level: str, corners_px: np.ndarray, *, on_bone: bool) -> "Box":
+        """The box along the midplane of four corners. They are kept if they were put `on_bone`."""
+        top, right, bottom, left = (corners_px + np.roll(corners_px, -1, axis=0)) / 2
+        (x, y), (across, down) = corners_px.mean(axis=0).tolist(), right - left
+        size = [float(np.linalg.norm(one)) for one in (right - left, bottom - top)]
+        corners = tuple(corners_px.ravel().tolist()) if on_bone else None
+        return cls(frame, level, x, y, size[0], size[1], float(np.degrees(np.arctan2(down, across))), corners)

@@ -1,36 +1,19 @@
 """Each segment's ranges, judged against a named criterion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from analysis.motion.criteria import Criteria
 from analysis.motion.segments import Segment
 
-LUMBAR_SEGMENTS = ("L1-L2", "L2-L3", "L3-L4", "L4-L5", "L5-S1")
 MIN_MEAN_TURN_DEG = 4.0
 # A gap in the track hides the end of the movement if the angle beside it is this near its extreme.
 NEAR_EXTREME_SHARE = 0.15
 MAX_HARMLESS_GAP_SHARE = 0.025
 MIN_TRACKED_SHARE = 0.6
-
-
-@dataclass(frozen=True)
-class Criteria:
-    name: str
-    rotation_deg: Mapping[str, float]
-    translation_pct: float
-    translation_mm: float | None = None
-
-
-CRITERIA = {
-    "white-panjabi": Criteria(
-        "White and Panjabi", dict(zip(LUMBAR_SEGMENTS, (15, 15, 15, 20, 25), strict=True)), 15, 4.5
-    ),
-    "surgical": Criteria("Surgical studies", dict.fromkeys(LUMBAR_SEGMENTS, 10), 8),
-}
-DEFAULT_CRITERIA = "white-panjabi"
 
 
 @dataclass(frozen=True)
@@ -43,6 +26,8 @@ class SegmentFinding:
     criteria: str
     reason: str
     tracked_pct: float
+    rotation_sd_deg: float | None
+    translation_sd_mm: float | None
 
 
 def judge_segments(segments: Sequence[Segment], pixel_mm: float | None, criteria: Criteria) -> list[SegmentFinding]:
@@ -55,13 +40,14 @@ def _judge(segment: Segment, pixel_mm: float | None, criteria: Criteria, *, bare
     rotation, percent = _range(segment.angle_deg), _range(segment.translation_pct)
     millimetres = _range(segment.translation_px * pixel_mm) if pixel_mm else None
     checks = (
-        ("Rotation", rotation, criteria.rotation_deg.get(segment.name), "°"),
-        ("Translation", millimetres, criteria.translation_mm, " mm"),
-        ("Translation", percent, criteria.translation_pct, "%"),
+        ("Rotation", segment.angle_deg, rotation, criteria.rotation_deg.get(segment.name), "°"),
+        ("Translation", segment.translation_px, millimetres, criteria.translation_mm, " mm"),
+        ("Translation", segment.translation_px, percent, criteria.translation_pct, "%"),
     )
     excesses = [
-        f"{measure} of {value:.1f}{unit} is {value - limit:.1f}{unit} over the limit of {limit:g}{unit}."
-        for measure, value, limit, unit in checks
+        f"{measure} of {value:.1f}{unit}, from frame {_ends(curve)[0]} to {_ends(curve)[1]}, "
+        f"is {value - limit:.1f}{unit} over the limit of {limit:g}{unit}."
+        for measure, curve, value, limit, unit in checks
         if value is not None and limit is not None and value > limit
     ]
     finding: Literal["within", "exceeds", "not_assessable"] = "not_assessable"
@@ -78,7 +64,28 @@ def _judge(segment: Segment, pixel_mm: float | None, criteria: Criteria, *, bare
     else:
         finding, reason = "within", "No limit is exceeded."
     tracked_pct = 100 * float(np.isfinite(segment.angle_deg).mean())
-    return SegmentFinding(segment.name, rotation, millimetres, percent, finding, criteria.name, reason, tracked_pct)
+    rotation_sd = translation_sd = None
+    if rotation is not None and segment.errors is not None:
+        rotation_sd = float(np.hypot(*segment.errors[_ends(segment.angle_deg), 2]))
+        translation_sd = (
+            float(np.hypot(*segment.errors[_ends(segment.translation_px), 0]) * pixel_mm) if pixel_mm else None
+        )
+    return SegmentFinding(
+        segment.name,
+        rotation,
+        millimetres,
+        percent,
+        finding,
+        criteria.name,
+        reason,
+        tracked_pct,
+        rotation_sd,
+        translation_sd,
+    )
+
+
+def _ends(values: np.ndarray) -> list[int]:
+    return sorted([int(np.nanargmin(values)), int(np.nanargmax(values))])
 
 
 def _range(values: np.ndarray) -> float | None:

@@ -26,6 +26,10 @@ class Segment:
     translation_px: np.ndarray
     upper_depth_px: float
     directed: bool
+    # On the screen, clockwise.
+    bisector_deg: np.ndarray
+    # Standard errors (frames, 3) of the two poses together, where the tracker knows them.
+    errors: np.ndarray | None
 
     @property
     def name(self) -> str:
@@ -36,15 +40,23 @@ class Segment:
         return 100 * self.translation_px / self.upper_depth_px
 
 
-def measure_segments(trajectory: Trajectory, anterior: Side | None = None) -> list[Segment]:
+def measure_segments(
+    trajectory: Trajectory, anterior: Side | None = None, errors: np.ndarray | None = None
+) -> list[Segment]:
     """The angle between the two midplanes, and the offset of the two centres along their bisector."""
     midplanes = {box.level: _midplane(trajectory.poses_of(box.level), box.outline_px) for box in trajectory.shapes}
     sign, segments = -1 if anterior == "left" else 1, []
     for upper, lower in adjacent_pairs(trajectory.levels):
         (upper_centre, upper_deg, depth_px), (lower_centre, lower_deg, _) = midplanes[upper], midplanes[lower]
         angle_deg = wrap_deg(upper_deg - lower_deg)
-        along = turn(upper_centre - lower_centre, -(lower_deg + angle_deg / 2))[:, 0]
-        segments.append(Segment(upper, lower, sign * angle_deg, sign * along, depth_px, anterior is not None))
+        bisector_deg = lower_deg + angle_deg / 2
+        along = turn(upper_centre - lower_centre, -bisector_deg)[:, 0]
+        both = (
+            None if errors is None else np.hypot(*(errors[:, trajectory.levels.index(one)] for one in (upper, lower)))
+        )
+        segments.append(
+            Segment(upper, lower, sign * angle_deg, sign * along, depth_px, anterior is not None, bisector_deg, both)
+        )
     return segments
 
 

@@ -11,7 +11,7 @@ from analysis.scoliosis.chain import usual_pitch_mm
 from analysis.scoliosis.column import Column
 from analysis.scoliosis.patches import OFFSETS, Patches
 
-RECENTRINGS = 2
+ROUNDS = 3
 # In pitches: the least distance between two bodies, and the least volume of one, cubed.
 MIN_GAP, MIN_VOLUME = 0.45, 0.1
 # The dens or a disc can pass for one more body at an end, but its outline is this much vaguer than the rest.
@@ -40,15 +40,14 @@ class Bodies:
 def outline_bodies(
     volume: Volume, column: Column, places: np.ndarray, outline: Callable[[Patches], np.ndarray]
 ) -> Bodies:
-    """Each patch is moved onto its outline's centre and outlined again. Empty and doubled places are dropped."""
+    """Empty and doubled places are dropped."""
     places = _with_cut_ends(volume, column, places)
     usual = usual_pitch_mm(column.level[places])
     pitches = usual * np.clip(np.median(np.gradient(places) / usual), 0.7, 1.3)
-    centres, up = column.line.points_mm[places], column.line.axes[places, 2]
-    for _ in range(RECENTRINGS + 1):
-        patches = Patches.cut(volume, centres, up, pitches)
-        inside = outline(patches)
-        centres = patches.centroids_mm(np.clip(2 * inside - 0.5, 0, 1))
+    bodies = outlined_at(
+        volume, column.line.points_mm[places], column.line.axes[places, 2], pitches, outline, rounds=ROUNDS
+    )
+    inside, centres = bodies.inside, bodies.centres_mm
     sizes = (inside > 0.5).sum(axis=(1, 2, 3)) / VOXELS_PER_PITCH**3
     doubt = np.minimum(inside, 1 - inside).sum(axis=(1, 2, 3)) / (inside.sum(axis=(1, 2, 3)) + 1e-6)
     sizes[[0, -1]] *= doubt[[0, -1]] < MAX_END_DOUBT * np.median(doubt)
@@ -57,8 +56,25 @@ def outline_bodies(
         gaps = np.linalg.norm(centres[kept] - centres[index], axis=1)
         if sizes[index] >= MIN_VOLUME and (gaps > MIN_GAP * pitches[index]).all():
             kept.append(index)
+    return bodies.only(np.sort(np.array(kept, int)))
+
+
+def outlined_at(
+    volume: Volume,
+    centres_mm: np.ndarray,
+    up: np.ndarray,
+    pitches_mm: np.ndarray,
+    outline: Callable[[Patches], np.ndarray],
+    *,
+    rounds: int,
+) -> Bodies:
+    """After each round, a patch is moved onto its outline's centre."""
+    for _ in range(rounds):
+        patches = Patches.cut(volume, centres_mm, up, pitches_mm)
+        inside = outline(patches)
+        centres_mm = patches.centroids_mm(np.clip(2 * inside - 0.5, 0, 1))
     whole = [_is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)]
-    return Bodies(patches, inside, centres, np.array(whole)).only(np.sort(np.array(kept, int)))
+    return Bodies(patches, inside, centres_mm, np.array(whole))
 
 
 def _with_cut_ends(volume: Volume, column: Column, places: np.ndarray) -> np.ndarray:

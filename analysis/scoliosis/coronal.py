@@ -35,7 +35,7 @@ def coronal_angles(whole: Stance) -> list[Angle]:
     leans = np.average(tilts, axis=1, weights=sd_deg**-2)
     curves = [ends for ends in pairwise(_turning_points(leans)) if ends[1] - ends[0] + 1 >= MIN_CURVE_BODIES]
     angles = [
-        _angle(
+        coronal_angle(
             stance,
             "cobb",
             upper,
@@ -46,7 +46,7 @@ def coronal_angles(whole: Stance) -> list[Angle]:
         for upper, lower in curves or [_widest_pair(leans)]
     ]
     if fit := fit_tangents(*stance.off_chord_mm(SIDEWAYS)):
-        tangent = _angle(stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg)
+        tangent = coronal_angle(stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg)
         angles.append(replace(tangent, r_squared=fit.r_squared, rmse_mm=fit.rmse_mm))
     return angles
 
@@ -70,7 +70,7 @@ def _widest_pair(leans_deg: np.ndarray) -> tuple[int, int]:
     return divmod(int(swings.argmax()), len(leans_deg))
 
 
-def _angle(
+def coronal_angle(
     stance: Stance, method: Literal["cobb", "tangent"], upper: int, lower: int, leftwards_deg: float, sd_deg: float
 ) -> Angle:
     levels, angle_deg = stance.levels, abs(float(leftwards_deg))

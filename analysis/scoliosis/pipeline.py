@@ -1,7 +1,7 @@
 """From a CT scan to named bodies and spinal curves."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -13,28 +13,24 @@ from analysis.errors import InputError
 from analysis.imaging.resampling import coarsened
 from analysis.imaging.volume import Volume
 from analysis.progress import Progress, unreported
-from analysis.scoliosis.bodies import Bodies, outline_bodies
+from analysis.scoliosis.bodies import outline_bodies
 from analysis.scoliosis.body_network import BodyNetwork
 from analysis.scoliosis.cascade import Cascade, cascade_scores, load_cascades
 from analysis.scoliosis.chain import chain_places, usual_pitch_mm
 from analysis.scoliosis.column import NO_SPINE, Column, find_column
 from analysis.scoliosis.column_network import ColumnNetwork
-from analysis.scoliosis.coronal import coronal_angles
-from analysis.scoliosis.fractures import genant
 from analysis.scoliosis.level_set_outlines import level_set_outlines
 from analysis.scoliosis.naming import name_levels
 from analysis.scoliosis.patches import network_outlines
-from analysis.scoliosis.results import Angle, Vertebra
-from analysis.scoliosis.sagittal import sagittal_angles
-from analysis.scoliosis.shape import Shape, measure_shape
-from analysis.scoliosis.stance import Stance
+from analysis.scoliosis.spine import NamedBodies, Spine, describe_spine
 from analysis.scoliosis.suitability import check_scan
 from analysis.weights import SHIPPED, load_network, weights_path
 
 MODELS = ("column", "cascade", "body")
 # How much the cascade and the column network count, for each detector.
 DETECTORS = {"both": (0.7, 0.5), "cascade": (1.0, 0.0), "network": (0.0, 1.0)}
-MAX_SLICE_FOR_HEIGHTS_MM = 3.1
+# Finer voxels are averaged up to this size.
+WORKING_MM = 1.2
 MIN_WHOLE_BODIES = 2
 MIN_SURENESS = 0.45
 
@@ -57,27 +53,12 @@ class Models:
         )
 
 
-@dataclass(frozen=True)
-class Spine:
-    """`vertebrae` and `bodies` run head to foot. `shapes` holds the whole bodies only."""
-
-    vertebrae: list[Vertebra]
-    angles: list[Angle]
-    bodies: Bodies
-    shapes: dict[str, Shape]
-    notes: tuple[str, ...]
-
-    @property
-    def levels(self) -> list[str]:
-        return [vertebra.level for vertebra in self.vertebrae]
-
-
 def measure_spine(
     volume: Volume, models: Models, *, detector: str = "both", outline: str = "network", progress: Progress = unreported
 ) -> Spine:
     """Raises InputError where the scan shows no usable spine."""
     check_scan(volume)
-    slice_mm, volume = volume.head_to_foot_spacing_mm, coarsened(volume, 1.2)
+    volume = coarsened(volume, WORKING_MM)
     column = find_column(volume, models.column)
     progress(0.4)
     places = chain_places(_evidence(volume, column, models, detector), column.on_line, column.level)
@@ -94,25 +75,9 @@ def measure_spine(
     naming = name_levels(column, places)
     levels = [level for level in naming.levels if level]
     bodies = bodies.only(np.flatnonzero([level is not None for level in naming.levels]))
-    whole = np.flatnonzero(bodies.whole)
-    if len(whole) < MIN_WHOLE_BODIES:
+    if bodies.whole.sum() < MIN_WHOLE_BODIES:
         raise InputError(NO_SPINE)
-    patches = bodies.patches
-    shapes = {
-        levels[n]: measure_shape(
-            volume, patches.centres_mm[n], patches.steps_mm[n], bodies.inside[n], bodies.centres_mm[n]
-        )
-        for n in whole
-    }
-    stance = Stance.of(list(shapes), bodies.centres_mm[whole], list(shapes.values()))
-    vertebrae = [
-        _described(Vertebra(level, x, y, z, naming.certain, level in shapes), shapes, slice_mm)
-        for level, (x, y, z) in zip(levels, bodies.centres_mm.tolist(), strict=True)
-    ]
-    notes = [] if naming.certain else ["The level names may be off by one: neither the sacrum nor C2 fixes them."]
-    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM:
-        notes.append(f"Slices {slice_mm:.1f} mm apart are too thick for heights and fracture grades.")
-    return Spine(vertebrae, coronal_angles(stance) + sagittal_angles(stance), bodies, shapes, tuple(notes))
+    return describe_spine(volume, NamedBodies(bodies, tuple(levels), naming.certain))
 
 
 def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> np.ndarray:
@@ -127,23 +92,3 @@ def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> 
         scores = np.where(here & ~(above & below), np.maximum(scores, 0.5), scores)
         evidence += cascade_weight * 7 * (scores - 0.5)
     return evidence
-
-
-def _described(vertebra: Vertebra, shapes: Mapping[str, Shape], slice_mm: float) -> Vertebra:
-    heights = {
-        level: shape.heights_mm for level, shape in shapes.items() if shape.heights_mm is not None and level != "S1"
-    }
-    if vertebra.level not in shapes or vertebra.level in ("C2", "S1"):
-        return vertebra
-    vertebra = replace(vertebra, trabecular_hu=shapes[vertebra.level].trabecular_hu)
-    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM or vertebra.level not in heights:
-        return vertebra
-    (front, middle, back), (grade, kind) = heights[vertebra.level].tolist(), genant(vertebra.level, heights)
-    return replace(
-        vertebra,
-        front_height_mm=front,
-        middle_height_mm=middle,
-        back_height_mm=back,
-        genant_grade=grade,
-        genant_type=kind,
-    )

@@ -36,7 +36,7 @@ class Angle:
     angle_deg: float
     at_least: bool
     finding: Finding
-    uncertainty_deg: float
+    uncertainty_deg: float | None
     reason: str
     r_squared: float | None = None
     rmse_mm: float | None = None

@@ -28,6 +28,12 @@ def phantom_anatomy(seed: int) -> Anatomy:
 
 
 def random_clip(anatomy: Anatomy, seed: int, *, frame_count: int, body_px: float) -> SimulatedClip:
+    return simulate_clip(anatomy, *random_scene(anatomy, seed, frame_count=frame_count, body_px=body_px), seed=seed)
+
+
+def random_scene(
+    anatomy: Anatomy, seed: int, *, frame_count: int, body_px: float
+) -> tuple[Movement, Detector, Clutter]:
     """A bend under a random dose, display, twist and clutter, with bodies about `body_px` across."""
     rng = np.random.default_rng(seed)
     level = str(rng.choice(anatomy.levels[:-1]))
@@ -59,4 +65,4 @@ def random_clip(anatomy: Anatomy, seed: int, *, frame_count: int, body_px: float
         bone_density=rng.uniform(0.6, 1.3),
         tissue_contrast=rng.uniform(0.1, 0.5),
     )
-    return simulate_clip(anatomy, movement, detector, clutter, seed=seed)
+    return movement, detector, clutter

@@ -11,6 +11,7 @@ from analysis.geometry.poses import local_to_image
 from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.frames import Frames
 from analysis.progress import Progress, part_of
+from analysis.tracking.confidence import confidence_of
 from analysis.tracking.detail import DetailFilter, body_size_px
 from analysis.tracking.finder import Finder
 from analysis.tracking.marks import anchored
@@ -20,8 +21,6 @@ from analysis.tracking.siamese_search import search
 from analysis.tracking.smoothing import smooth_poses
 from analysis.weights import load_network
 
-# The confidence is one half where the expected error is this: in body sizes for x and y, and in degrees.
-HALF_CONFIDENCE_ERROR = np.array([0.012, 0.012, 0.6])
 MIN_CONFIDENCE = 0.3
 # How strongly a layer must show: where the search held its vertebra, and where it only guessed.
 MIN_GAIN, MIN_GAIN_OF_A_GUESS = 0.35, 0.7
@@ -46,8 +45,7 @@ def track(
     poses, held, confidence = sightings.poses, sightings.held, sightings.match.clip(0, 1)
     if refined:
         fit = refine(detail, poses, held, part_of(progress, 0.45, 1))
-        tolerance = HALF_CONFIDENCE_ERROR * [detail.body_px, detail.body_px, 1]
-        confidence = 1 / (1 + (fit.variances / tolerance**2).max(axis=2))
+        confidence = confidence_of(fit.variances, detail.body_px)
         candidates = ndimage.maximum_filter1d(held, 2 * MAX_GUESSED_FRAMES + 1, axis=0)
         shown = fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)
         held = candidates & shown & (confidence > MIN_CONFIDENCE)
@@ -55,7 +53,11 @@ def track(
         held &= (held & marks.found).any(axis=0)
         variances = np.where(held[..., None], fit.variances, np.inf)
         poses = smooth_poses(fit.poses, variances)
-    poses = np.stack([anchored(poses[:, n], marks.poses[:, n], detail.body_px) for n in range(held.shape[1])], 1)
+    # Where the picture alone gives no pose, a box is taken as it is, and ties nothing else.
+    alone = (marks.found & ~held)[..., None]
+    ties = np.where(alone & np.expand_dims(held.any(axis=0), 1), np.nan, marks.poses)
+    poses = np.stack([anchored(poses[:, n], ties[:, n], detail.body_px) for n in range(held.shape[1])], 1)
+    poses = np.where(alone, marks.poses, poses)
     corners = local_to_image(poses[:, :, None], np.stack([BOX_CORNERS * box.size_px for box in marks.shapes]))
     held = held & (detail.in_view(corners).sum(axis=2) >= MIN_CORNERS_IN_VIEW) | marks.found
     return Trajectory(marks.shapes, np.where(held[..., None], poses, np.nan), confidence * held)

@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 from analysis.errors import InputError
 from analysis.geometry.boxes import Box
-from analysis.imaging.cine import Calibration
 from analysis.imaging.volume import Volume
-from analysis.motion.instability import CRITERIA
+from analysis.motion.criteria import criteria_of
 from analysis.scoliosis.suitability import check_scan
 from analysis.tracking.interface import check_boxes, check_frames, find_tracker
 from analysis.workflows.options import DETECTORS, IMPORTED, OUTLINES, CtOptions, TrackOptions
 
 
 def check_options(options: TrackOptions) -> None:
-    if options.pixel_mm is not None:
-        Calibration(options.pixel_mm, "given")
-    if options.criteria not in CRITERIA or options.anterior not in (None, "left", "right"):
-        raise InputError(f"The criteria must be {' or '.join(CRITERIA)}, and the anterior side left or right.")
+    options.calibration(None)
+    criteria_of(options.criteria)
+    if options.anterior not in (None, "left", "right"):
+        raise InputError("The anterior side must be left or right.")
     if options.tracker != IMPORTED:
         find_tracker(options.tracker)
 

@@ -6,18 +6,22 @@ import pandas as pd
 
 from analysis.devices import choose_device
 from analysis.imaging.nifti import nifti_bytes
+from analysis.imaging.resampling import coarsened
 from analysis.imaging.volume import Volume
 from analysis.progress import Progress, part_of, unreported
 from analysis.scoliosis.label_map import label_map
 from analysis.scoliosis.overview import overview_png
-from analysis.scoliosis.pipeline import MODELS, Models, measure_spine
+from analysis.scoliosis.pipeline import MODELS, WORKING_MM, Models, measure_spine
 from analysis.scoliosis.results import Angle, Vertebra
+from analysis.scoliosis.spine import Spine
 from analysis.scoliosis.tangents import fitted_curve
+from analysis.scoliosis.views import PLANES, fine_labels, make_view
 from analysis.weights import weights_version
 from analysis.workflows.checks import check_ct_request
 from analysis.workflows.csv_tables import csv_bytes
+from analysis.workflows.ct_viewer import viewer_json
 from analysis.workflows.options import CtOptions
-from analysis.workflows.outputs import Outputs, table_of
+from analysis.workflows.outputs import BODIES_FILE, VIEWER_FILE, Outputs, table_of
 
 POSTURE_NOTE = (
     "The thresholds are for standing. Lying down, a scoliosis reads about 10° less, and no correction is made."
@@ -25,23 +29,36 @@ POSTURE_NOTE = (
 
 
 def analyse_ct(
-    volume: Volume, options: CtOptions | None = None, *, simulated: bool = False, progress: Progress = unreported
+    volume: Volume,
+    options: CtOptions | None = None,
+    *,
+    simulated: bool = False,
+    for_review: bool = False,
+    progress: Progress = unreported,
 ) -> Outputs:
+    """`for_review` adds the files that the dashboard's viewer and corrections work from."""
     options = options or CtOptions()
     check_ct_request(volume, options)
-    models = Models.load(choose_device(options.device))
+    models, working = Models.load(choose_device(options.device)), coarsened(volume, WORKING_MM)
     spine = measure_spine(
-        volume, models, detector=options.detector, outline=options.outline, progress=part_of(progress, 0, 0.9)
+        working, models, detector=options.detector, outline=options.outline, progress=part_of(progress, 0, 0.8)
     )
-    labels = label_map(volume, spine.bodies, spine.levels)
-    curve_mm = fitted_curve(spine.bodies.centres_mm[spine.bodies.whole])
-    return Outputs(
-        {"vertebrae": table_of(Vertebra, spine.vertebrae), "angles": table_of(Angle, spine.angles)},
-        {
-            "curve.csv": csv_bytes(pd.DataFrame(curve_mm, columns=["x_mm", "y_mm", "z_mm"])),
-            "bodies.nii.gz": nifti_bytes(labels, volume.affine),
-            "overview.png": overview_png(volume, spine, caption="SIMULATED." * simulated),
-        },
-        (*volume.notes, *spine.notes, POSTURE_NOTE),
-        f"{version('spinetrace')} ct {weights_version(*MODELS)}",
-    )
+    model_version = f"{version('spinetrace')} ct {weights_version(*MODELS)}"
+    return spine_outputs(volume, working, spine, model_version, simulated=simulated, for_review=for_review)
+
+
+def spine_outputs(
+    volume: Volume, working: Volume, spine: Spine, model_version: str, *, simulated: bool, for_review: bool
+) -> Outputs:
+    """`working` is the scan as it was measured, with its finest voxels averaged."""
+    labels, curve_mm = fine_labels(spine), fitted_curve(spine.bodies.centres_mm[spine.bodies.whole])
+    views = [make_view(working, labels, spine, plane) for plane in PLANES]
+    files = {
+        "curve.csv": csv_bytes(pd.DataFrame(curve_mm, columns=["x_mm", "y_mm", "z_mm"])),
+        "bodies.nii.gz": nifti_bytes(label_map(volume, spine.bodies, spine.levels), volume.affine),
+        "overview.png": overview_png(views, spine.vertebrae, caption="SIMULATED." * simulated),
+    }
+    if for_review:
+        files |= {BODIES_FILE: spine.named.to_bytes(), VIEWER_FILE: viewer_json(working, labels, spine, views)}
+    results = {"vertebrae": table_of(Vertebra, spine.vertebrae), "angles": table_of(Angle, spine.angles)}
+    return Outputs(results, files, (*volume.notes, *spine.notes, POSTURE_NOTE), model_version)

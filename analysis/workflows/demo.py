@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from datetime import date
 
 from analysis.simulation.clip_sets import phantom_anatomy
 from analysis.simulation.detector import Detector
@@ -19,7 +20,12 @@ CLIPS = {
     "demo-stable": (Movement(FRAMES), Detector(anterior="right", bright_bone=True)),
     "demo-hypermobile": (Movement(FRAMES, turn_deg={"L3": 19.0}), Detector(photons=2500)),
 }
-CURVES_DEG = {"demo-scoliosis": -32.0, "demo-straight": 0.0}
+# Each CT's patient, visit and Cobb angle.
+SCANS = (
+    ("demo-scoliosis", date(2024, 3, 1), -24.0),
+    ("demo-scoliosis", date(2025, 3, 1), -32.0),
+    ("demo-straight", None, 0.0),
+)
 
 
 def import_demo(store: Store) -> Iterator[Imported]:
@@ -37,9 +43,9 @@ def import_demo(store: Store) -> Iterator[Imported]:
             options=TrackOptions(anterior=detector.anterior),
             simulated=True,
         )
-    for seed, (patient, curve_deg) in enumerate(CURVES_DEG.items(), 2):
-        volume = make_phantom(top="T3", curve_deg=curve_deg, seed=seed).volume
-        yield import_study(store, volume, patient=patient, cohort=COHORT, simulated=True)
+    for patient, visit_date, curve_deg in SCANS:
+        volume = make_phantom(top="T3", curve_deg=curve_deg, seed=2).volume
+        yield import_study(store, volume, patient=patient, cohort=COHORT, simulated=True, visit_date=visit_date)
 
 
 def start_demo(store: Store) -> Imported:

@@ -1,12 +1,12 @@
 """Putting a study into the store, and asking for its analysis."""
 
-import getpass
 import hashlib
 import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from datetime import date
 from pathlib import Path, PurePosixPath
 
 from sqlalchemy import select
@@ -20,12 +20,11 @@ from analysis.imaging.volume import Volume
 from analysis.workflows.checks import check_ct_request, check_options, check_request
 from analysis.workflows.csv_tables import boxes_table, csv_bytes
 from analysis.workflows.options import CtOptions, TrackOptions
+from analysis.workflows.runs import add_run, check_unchanged, checked_name, log_event
 from analysis.workflows.studies import study_row
 from db import queries
 from db.store import Store
-from db.tables import Mark, Run, RunFile, Study
-
-MAX_NAME_LENGTH = 200
+from db.tables import Run, RunFile, Study
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,8 @@ def import_study(
     truth: Sequence[Box] = (),
     options: TrackOptions | None = None,
     simulated: bool = False,
+    visit_date: date | None = None,
+    author: str | None = None,
 ) -> Imported:
     """Store the study and queue its analysis, or store nothing. Importing the same again adds nothing."""
     patient, cohort = check_names(patient, cohort)
@@ -55,13 +56,13 @@ def import_study(
         if boxes or truth:
             raise InputError("This is a CT scan, which needs no boxes and no truth. Import it without them.")
         check_ct_request(study, CtOptions())
-        kind, shape, pixel_mm = "ct", study.hu.shape, None
+        kind, shape, calibration = "ct", study.hu.shape, None
     else:
         kind, shape = "cine", (len(study.frames), *study.frames.shape_yx)
         check_options(options)
         if boxes or truth:
             check_request(shape, boxes, options, truth)
-        pixel_mm = study.calibration.pixel_mm if study.calibration else None
+        calibration = study.calibration
     with store.reading() as session:
         blob = session.scalar(select(Study.blob).filter_by(digest=digest))
     blob = blob or _archived(store, study)
@@ -80,7 +81,9 @@ def import_study(
             pages=shape[0],
             rows=shape[1],
             columns=shape[2],
-            pixel_mm=pixel_mm,
+            pixel_mm=calibration and calibration.pixel_mm,
+            calibration_source=calibration and calibration.source,
+            visit_date=visit_date or _header_date(study.header),
             header=study.header,
             notes=list(study.notes),
             given=asdict(options) if kind == "cine" else {},
@@ -88,10 +91,11 @@ def import_study(
         session.add(row)
         if cohort not in [one.name for one in row.cohorts]:
             row.cohorts.append(queries.cohort_with(session, cohort))
-        session.flush()
+            session.flush()
+            log_event(session, author, f"Imported into the cohort {cohort}", row.id)
         run = session.scalar(select(Run).filter_by(study_id=row.id).order_by(Run.id.desc()))
         if boxes or (kind == "ct" and run is None):
-            run = _queued(store, session, row, boxes, truth, options if boxes else CtOptions(), reuse=True)
+            run = _queued(store, session, row, boxes, truth, options if boxes else CtOptions(), author, reuse=True)
         return Imported(row.id, run.id if run else None, stored is not None)
 
 
@@ -102,15 +106,18 @@ def request_analysis(
     *,
     boxes: Sequence[Box] = (),
     truth: Sequence[Box] = (),
+    author: str | None = None,
+    seen: int | None = None,
 ) -> int:
     """Queue a new run of a stored study, and return its id."""
     with store.writing() as session:
+        check_unchanged(session, study_id, seen)
         study = study_row(session, study_id)
         if isinstance(options, TrackOptions) != (study.kind == "cine"):
             raise InputError("A clip takes tracking options, and a CT scan takes CT options.")
         if isinstance(options, TrackOptions):
             check_request((study.pages, study.rows, study.columns), boxes, options, truth)
-        return _queued(store, session, study, boxes, truth, options, reuse=False).id
+        return _queued(store, session, study, boxes, truth, options, author, reuse=False).id
 
 
 @contextmanager
@@ -128,14 +135,7 @@ def uploaded_folder(files: Iterable[tuple[str, bytes | memoryview]]) -> Iterator
 
 
 def check_names(patient: str, cohort: str) -> tuple[str, str]:
-    return _name(patient, "patient id"), _name(cohort, "cohort name")
-
-
-def _name(text: str, what: str) -> str:
-    name = text.strip()
-    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.replace("\u00a0", " ").isprintable():
-        raise InputError(f"Give a {what}: one line of at most {MAX_NAME_LENGTH} characters.")
-    return name
+    return checked_name(patient, "patient id"), checked_name(cohort, "cohort name")
 
 
 def _archived(store: Store, study: Cine | Volume) -> str:
@@ -151,6 +151,7 @@ def _queued(
     boxes: Sequence[Box],
     truth: Sequence[Box],
     options: TrackOptions | CtOptions,
+    author: str | None,
     *,
     reuse: bool,
 ) -> Run:
@@ -163,19 +164,19 @@ def _queued(
         same := session.scalar(select(Run).filter_by(study_id=study.id, request=request).order_by(Run.id.desc()))
     ):
         return same
-    run = Run(
-        study_id=study.id, request=request, input_digest=study.digest, parameters=asdict(options), author=_author()
+    change = (
+        f"Tracked with {options.tracker}"
+        if isinstance(options, TrackOptions)
+        else f"Measured (detector {options.detector}, outline {options.outline})"
     )
-    session.add(run)
-    session.flush()
-    session.add_all(Mark(run_id=run.id, **asdict(box)) for box in marks)
+    run = add_run(session, study, asdict(options), change, author, marks=marks, request=request)
     if truth_blob:
         session.add(RunFile(run_id=run.id, name="truth.csv", blob=truth_blob))
     return run
 
 
-def _author() -> str:
+def _header_date(header: dict[str, str]) -> date | None:
     try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "unknown"
+        return date.fromisoformat(header.get("StudyDate", ""))
+    except ValueError:
+        return None

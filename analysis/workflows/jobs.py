@@ -5,6 +5,7 @@ Each change names the attempt that it belongs to, so an overtaken attempt can ch
 
 import logging
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import select, update
@@ -16,9 +17,10 @@ from analysis.imaging.volume import Volume
 from analysis.progress import Progress
 from analysis.workflows.options import CtOptions, TrackOptions
 from analysis.workflows.outputs import Outputs
+from analysis.workflows.runs import add_results, finished_fields, log_event
 from analysis.workflows.studies import PENDING, get_run, get_study, marks_of, truth_of
 from db.store import Store
-from db.tables import RESULT_TABLES, Run, RunFile, now
+from db.tables import Run, now
 
 log = logging.getLogger(__name__)
 REPORT_EVERY_S = 0.5
@@ -28,20 +30,23 @@ class Overtaken(Exception):
     """The attempt was cancelled or has already ended."""
 
 
-def cancel(store: Store, run_id: int) -> None:
-    with store.writing() as session:
-        session.execute(
-            update(Run).where(Run.id == run_id, Run.status.in_(PENDING)).values(status="cancelled", finished_at=now())
-        )
+def cancel(store: Store, run_id: int, *, author: str | None = None) -> None:
+    _restate(store, run_id, PENDING, "Cancelled", author, status="cancelled", finished_at=now())
 
 
-def retry(store: Store, run_id: int) -> None:
+def retry(store: Store, run_id: int, *, author: str | None = None) -> None:
     """Queue a failed or cancelled run again."""
+    again = {"status": "queued", "attempt": Run.attempt + 1, "progress": 0, "message": None, "finished_at": None}
+    _restate(store, run_id, ("failed", "cancelled"), "Tried again", author, **again)
+
+
+def _restate(
+    store: Store, run_id: int, statuses: Sequence[str], action: str, author: str | None, **values: Any
+) -> None:
     with store.writing() as session:
-        stopped = update(Run).where(Run.id == run_id, Run.status.in_(("failed", "cancelled")))
-        session.execute(
-            stopped.values(status="queued", attempt=Run.attempt + 1, progress=0, message=None, finished_at=None)
-        )
+        change = update(Run).where(Run.id == run_id, Run.status.in_(statuses)).values(values)
+        if study_id := session.scalar(change.returning(Run.study_id)):
+            log_event(session, author, action, study_id, run_id)
 
 
 def claim(store: Store, worker: str, only: int | None = None) -> Run | None:
@@ -87,7 +92,9 @@ def _analyse(store: Store, run: Run, progress: Progress) -> Outputs:
     with store.blobs.open(study.blob) as file:
         images = read_archive(file)
     if isinstance(images, Volume):
-        return analyse_ct(images, CtOptions(**run.parameters), simulated=study.simulated, progress=progress)
+        return analyse_ct(
+            images, CtOptions(**run.parameters), simulated=study.simulated, for_review=True, progress=progress
+        )
     options = TrackOptions(**run.parameters)
     return analyse_cine(images, marks_of(store, run.id), options, truth=truth_of(store, run.id), progress=progress)
 
@@ -108,15 +115,10 @@ def _reporter(store: Store, run_id: int, attempt: int) -> Progress:
 
 def _record(store: Store, run_id: int, attempt: int, outputs: Outputs) -> None:
     blobs = {name: store.blobs.put(content) for name, content in outputs.all_files().items()}
-    about: dict[str, Any] = {"model_version": outputs.model_version, "notes": list(outputs.notes)}
-    if outputs.calibration:
-        about |= {"pixel_mm": outputs.calibration.pixel_mm, "calibration_source": outputs.calibration.source}
     with store.writing() as session:
-        if not _change(session, run_id, attempt, status="done", progress=1, finished_at=now(), **about):
+        if not _change(session, run_id, attempt, **finished_fields(outputs)):
             raise Overtaken
-        session.add_all(RunFile(run_id=run_id, name=name, blob=blob) for name, blob in blobs.items())
-        for name, table in outputs.results.items():
-            session.add_all(RESULT_TABLES[name](run_id=run_id, **row) for row in table.to_dict("records"))
+        add_results(session, run_id, outputs, blobs)
 
 
 def _change(session: Session, run_id: int, attempt: int, **values: Any) -> bool:

@@ -1,16 +1,16 @@
 """The choices that a user can make for an analysis. A run records them as its parameters."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from analysis.motion.instability import CRITERIA, DEFAULT_CRITERIA
+from analysis.imaging.cine import Calibration
+from analysis.motion.criteria import DEFAULT_CRITERIA
 from analysis.tracking.interface import DEFAULT_TRACKER, available_trackers
 
 IMPORTED = "imported"
 DEVICES = ("auto", "cpu", "cuda")
 DETECTORS = ("both", "cascade", "network")
 OUTLINES = ("network", "drlse")
-CRITERIA_NAMES = {key: criteria.name for key, criteria in CRITERIA.items()}
 
 
 def tracker_names() -> list[str]:
@@ -24,8 +24,18 @@ class TrackOptions:
     tracker: str = DEFAULT_TRACKER
     pixel_mm: float | None = None
     anterior: Literal["left", "right"] | None = None
-    criteria: str = DEFAULT_CRITERIA
+    # A built-in key, or the fields of a site's own criteria, so that a run holds all that judged it.
+    criteria: str | dict[str, Any] = DEFAULT_CRITERIA
     device: str = "auto"
+    # "ruler" says that `pixel_mm` was measured on the picture. "none" sets the clip's own calibration aside.
+    scale: Literal["auto", "ruler", "none"] = "auto"
+
+    def calibration(self, own: Calibration | None) -> Calibration | None:
+        if self.scale == "none":
+            return None
+        if self.pixel_mm is None:
+            return own
+        return Calibration(self.pixel_mm, "measured with a ruler" if self.scale == "ruler" else "given by the user")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ import pandas as pd
 from analysis.imaging.cine import Calibration
 from analysis.workflows.csv_tables import csv_bytes, rows_table
 
+# What the dashboard keeps of a CT run, to show it and to correct it.
+VIEWER_FILE, BODIES_FILE = "viewer.json", "bodies.npz"
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -20,6 +23,16 @@ class Outputs:
     notes: tuple[str, ...]
     model_version: str
     calibration: Calibration | None = None
+
+    def overall_finding(self) -> str:
+        """One word for the worklist. What could not be assessed never counts as nothing flagged."""
+        findings = {finding for table in self.results.values() for finding in table.get("finding", ())}
+        fractured = any(grade for table in self.results.values() for grade in table.get("genant_grade", ()))
+        if fractured or findings & {"exceeds", "abnormal"}:
+            return "flagged"
+        if not findings & {"within", "normal"}:
+            return "not assessable"
+        return "partly assessed" if "not_assessable" in findings else "nothing flagged"
 
     def all_files(self) -> dict[str, bytes]:
         return {f"{name}.csv": csv_bytes(table) for name, table in self.results.items()} | self.files

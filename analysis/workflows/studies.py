@@ -12,7 +12,7 @@ from analysis.imaging.box_table import parse_boxes
 from analysis.workflows.csv_tables import csv_bytes, rows_table
 from db import queries
 from db.store import Store
-from db.tables import RESULT_TABLES, Cohort, Mark, Patient, Run, Study
+from db.tables import RESULT_TABLES, Cohort, Event, Mark, Run, Study
 
 __all__ = ["Run", "Study"]
 PENDING = ("queued", "running")
@@ -39,13 +39,15 @@ def cohort_names(store: Store) -> list[str]:
         return list(session.scalars(select(Cohort.name).order_by(Cohort.name)))
 
 
-def list_studies(store: Store, cohort: str | None = None, patient_contains: str = "") -> list[tuple[Study, Run | None]]:
-    """Newest first, each with its newest run."""
-    newest = (Run.study_id == Study.id) & Run.id.in_(queries.newest_run_ids(done_only=False))
-    query = select(Study, Run).outerjoin(Run, newest).order_by(Study.id.desc())
-    query = query.where(Study.patient.has(Patient.code.icontains(patient_contains.strip(), autoescape=True)))
+def events_of(store: Store, study_id: int | None) -> list[Event]:
+    """Oldest first. With None, those of the site's settings."""
     with store.reading() as session:
-        return list(session.execute(query.where(Study.cohorts.any(name=cohort)) if cohort else query))
+        return list(session.scalars(select(Event).filter_by(study_id=study_id).order_by(Event.id)))
+
+
+def last_event_id(store: Store, study_id: int) -> int:
+    """What an editor passes back as `seen`, so that a change made meanwhile is noticed."""
+    return events_of(store, study_id)[-1].id
 
 
 def runs_of(store: Store, study_id: int) -> list[Run]:
@@ -69,6 +71,16 @@ def truth_of(store: Store, run_id: int) -> list[Box]:
     return parse_boxes(store.blobs.read(blob)) if blob else []
 
 
+def tracked_boxes(store: Store, run_id: int, frame: int) -> list[Box]:
+    """Where a finished run has the vertebrae in one frame."""
+    with store.reading() as session:
+        blob = queries.files_of(session, run_id).get("trajectory.csv")
+    if blob is None:
+        return []
+    rows = read_table(store.blobs.read(blob)).query("frame == @frame").dropna(subset=["x_px", "angle_deg"])
+    return parse_boxes(csv_bytes(rows)) if len(rows) else []
+
+
 def files_of(store: Store, run_id: int) -> dict[str, bytes]:
     """Everything that `spinetrace track` or `spinetrace ct` would have written."""
     with store.reading() as session:
@@ -83,7 +95,7 @@ def read_table(content: bytes) -> pd.DataFrame:
 def export_cohort(store: Store, cohort: str) -> dict[str, bytes]:
     """The CSV files of the cohort's current runs, by name."""
     if (cohort := cohort.strip()) not in cohort_names(store):
-        raise InputError("There is no cohort of that name. Names are case-sensitive; the Studies page lists them.")
+        raise InputError("There is no cohort of that name. Names are case-sensitive; the worklist lists them.")
     with store.reading() as session:
         results = {name: session.execute(queries.cohort_results(name, cohort)) for name in RESULT_TABLES}
         return {f"{name}.csv": csv_bytes(rows_table(rows.all(), list(rows.keys()))) for name, rows in results.items()}

@@ -23,5 +23,5 @@ def spine_curve_chart(vertebrae: pd.DataFrame, curve: pd.DataFrame) -> go.Figure
             name="",
         )
         figure.add_traces([line, centres], 1, panel).update_xaxes(title=directions, scaleanchor="y", row=1, col=panel)
-    figure.update_yaxes(title="feet ← mm → head", row=1, col=1).update_annotations(font_size=14)
-    return figure.update_layout(height=620, showlegend=False, margin={"l": 0, "r": 0, "t": 30, "b": 0})
+    figure.update_yaxes(title="feet ← mm → head", row=1, col=1)
+    return figure.update_layout(height=620, showlegend=False)

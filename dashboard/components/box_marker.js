@@ -1,133 +1,135 @@
-const SVG = "http://www.w3.org/2000/svg";
-const CORNERS = [[-1, -1], [1, -1], [1, 1], [-1, 1]];
-const NUDGES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const NUDGES = { ArrowLeft: [-1, 0, 0], ArrowRight: [1, 0, 0], ArrowUp: [0, -1, 0], ArrowDown: [0, 1, 0], "[": [0, 0, -1], "]": [0, 0, 1] };
+const distance = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+const bearing = (from, to) => Math.atan2(to[1] - from[1], to[0] - from[0]);
+// A mark's corners run clockwise from the top left.
+const sideOf = (corners, first) => meanOf([corners[first], corners[(first + 1) % 4]]);
 
-function turned(x, y, degrees) {
-  const [cos, sin] = [Math.cos((degrees * Math.PI) / 180), Math.sin((degrees * Math.PI) / 180)];
-  return [cos * x - sin * y, sin * x + cos * y];
+function moved(corners, right, down, radians) {
+  const [[x, y], cos, sin] = [meanOf(corners), Math.cos(radians), Math.sin(radians)];
+  return corners.map(([a, b]) => [x + right + cos * (a - x) - sin * (b - y), y + down + sin * (a - x) + cos * (b - y)]);
+}
+
+function isSound(corners, minSidePx) {
+  const convex = corners.every((a, i) => Math.sin(bearing(a, corners[(i + 2) % 4]) - bearing(a, corners[(i + 1) % 4])) > 0);
+  return convex && [0, 1].every((side) => distance(sideOf(corners, side), sideOf(corners, side + 2)) >= minSidePx);
 }
 
 export default function ({ data, parentElement, setStateValue }) {
   const find = (selector) => parentElement.querySelector(selector);
-  const [svg, image, picker] = ["svg", "image", "select"].map(find);
+  const [svg, picker, whole] = [find(".screen"), find("select"), [0, 0, ...data.size]];
   // Streamlit calls this again on every rerun, so what the user has drawn lives on the element.
-  const state = (svg.state ??= { boxes: data.boxes, view: [0, 0, ...data.size], selected: null, drag: null });
-  const here = () => state.boxes.filter((box) => box.frame === data.frame);
-  const pointOf = (event) => new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
+  const state = (svg.state ??= { marks: data.marks, ruler: null, view: whole, past: [], selected: null, drag: null, measuring: false });
+  const snapshot = () => structuredClone({ marks: state.marks, ruler: state.ruler });
+  const here = (mark) => mark.frame === data.frame;
+  greyWindow(find(".viewer"));
   if (!picker.options.length) {
     for (const level of Object.keys(data.colours)) picker.add(new Option(level));
     picker.value = "L1";
   }
-  if (state.selected?.frame !== data.frame) state.selected = null;
-  for (const [name, value] of Object.entries({ href: data.picture, width: data.size[0], height: data.size[1] })) image.setAttribute(name, value);
+  if (state.selected && !here(state.selected)) state.selected = null;
+  for (const [name, value] of Object.entries({ href: data.picture, width: data.size[0], height: data.size[1] })) find("image").setAttribute(name, value);
 
-  function add(parent, name, attributes, grip) {
-    const element = parent.appendChild(document.createElementNS(SVG, name));
-    for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-    element.grip = grip;
-    return element;
+  function drawMark(mark, unit, kind) {
+    const [{ level, corners }, colour] = [mark, data.colours[mark.level]];
+    const group = add(find(".boxes"), "g", { stroke: colour, fill: colour, "data-level": level, class: kind });
+    const look = { "fill-opacity": mark === state.selected ? 0.12 : 0, "stroke-dasharray": kind === "tracked" ? "4 4" : "", cursor: "move" };
+    add(group, "polygon", { points: corners.join(" "), ...look }).grip = { mark, kind };
+    label(group, level, [Math.min(...corners.map(([x]) => x)) - 8 * unit, meanOf(corners)[1]], colour, unit, "end");
+    if (mark !== state.selected) return;
+    const [[x1, y1], angle] = [sideOf(corners, 1), bearing(sideOf(corners, 3), sideOf(corners, 1))];
+    const [x2, y2] = [x1 + 30 * unit * Math.cos(angle), y1 + 30 * unit * Math.sin(angle)];
+    add(group, "line", { x1, y1, x2, y2 });
+    add(group, "circle", { class: "knob", cx: x2, cy: y2, r: 7 * unit, cursor: "grab" }).grip = { mark, kind: "turn" };
+    corners.forEach(([cx, cy], corner) => (add(group, "circle", { cx, cy, r: 4.5 * unit, "fill-opacity": 0.3, cursor: "pointer" }).grip = { mark, kind: "corner", corner }));
   }
 
   function draw() {
     svg.setAttribute("viewBox", state.view.join(" "));
-    const unit = 1 / (svg.getScreenCTM()?.a || 1);
+    const [unit, marks] = [unitOf(svg), state.marks.filter(here)];
     find(".boxes").replaceChildren();
-    for (const box of here()) {
-      const [colour, x, y] = [data.colours[box.level], box.width_px / 2, box.height_px / 2];
-      const group = add(find(".boxes"), "g", { transform: `translate(${box.x_px} ${box.y_px}) rotate(${box.angle_deg})`, stroke: colour, fill: colour, "data-level": box.level });
-      add(group, "polygon", { points: CORNERS.map(([a, b]) => [a * x, b * y]).join(" "), "fill-opacity": box === state.selected ? 0.12 : 0, cursor: "move" }, { box, kind: "move" });
-      add(group, "text", { x: -x - 8 * unit, y: 5 * unit, "text-anchor": "end", "font-size": 15 * unit, "stroke-width": 2 * unit }).textContent = box.level;
-      if (box !== state.selected) continue;
-      for (const corner of CORNERS) add(group, "circle", { cx: corner[0] * x, cy: corner[1] * y, r: 4 * unit, cursor: "nwse-resize" }, { box, kind: "size", corner });
-      add(group, "line", { x1: x, x2: x + 30 * unit });
-      add(group, "circle", { class: "knob", cx: x + 30 * unit, r: 7 * unit, cursor: "grab" }, { box, kind: "turn" });
+    for (const mark of data.tracked) if (!marks.some(({ level }) => level === mark.level)) drawMark(mark, unit, "tracked");
+    for (const mark of marks) drawMark(mark, unit, "move");
+    if (state.ruler) {
+      add(find(".boxes"), "polyline", { points: state.ruler.join(" "), stroke: "#fff", "pointer-events": "none" });
+      label(find(".boxes"), ` ${distance(...state.ruler).toFixed(1)} px`, state.ruler[1], "#fff", unit);
     }
-    find(".remove").disabled = !state.selected;
-    const frames = [...new Set(state.boxes.map((box) => box.frame))].sort((a, b) => a - b);
-    const listed = frames.map((frame) => `Frame ${frame}: ${state.boxes.filter((box) => box.frame === frame).map((box) => box.level).join(", ")}`);
-    find("output").textContent = listed.join(" · ") || "No vertebra is marked yet. One frame is enough, and any frame will do.";
+    [find(".remove").disabled, find(".undo").disabled] = [!state.selected, !state.past.length];
+    find(".ruler").setAttribute("aria-pressed", state.measuring);
+    const frames = [...new Set(state.marks.map((mark) => mark.frame))].sort((a, b) => a - b);
+    find("output").textContent = frames.length ? `Marked on frame ${frames.slice(0, 12).join(", ")}${frames.length > 12 ? "…" : ""}` : "Nothing is marked yet. Any one frame will do.";
   }
 
-  function commit() {
-    setStateValue("boxes", structuredClone(state.boxes));
+  function commit(before) {
+    if (before) state.past.push(before);
+    setStateValue("drawn", snapshot());
     draw();
   }
 
-  function remove() {
-    state.boxes = state.boxes.filter((box) => box !== state.selected);
-    state.selected = null;
+  function undo() {
+    if (state.past.length) Object.assign(state, state.past.pop(), { selected: null });
     commit();
   }
 
-  function stretch(box, anchor, point) {
-    const [width, height] = turned(point.x - anchor.x, point.y - anchor.y, -box.angle_deg);
-    Object.assign(box, { x_px: (anchor.x + point.x) / 2, y_px: (anchor.y + point.y) / 2, width_px: Math.abs(width), height_px: Math.abs(height) });
+  function remove() {
+    const before = snapshot();
+    Object.assign(state, { marks: state.marks.filter((mark) => mark !== state.selected), selected: null });
+    commit(before);
   }
 
   svg.onpointerdown = (event) => {
     if (event.button !== 0) return;
-    const point = pointOf(event);
-    const { box, kind = "draw", corner } = event.target.grip ?? {};
-    const fresh = { frame: data.frame, level: picker.value, x_px: point.x, y_px: point.y, width_px: 0, height_px: 0, angle_deg: 0 };
-    state.selected = box ?? fresh;
-    state.drag = { kind, anchor: point, before: { ...state.selected } };
-    if (corner) {
-      const [x, y] = turned((-corner[0] * box.width_px) / 2, (-corner[1] * box.height_px) / 2, box.angle_deg);
-      state.drag.anchor = { x: box.x_px + x, y: box.y_px + y };
-    }
-    if (!box) state.boxes.push(fresh);
+    const [anchor, before] = [pointIn(svg, event), snapshot()];
+    let { mark, kind = "draw", corner } = state.measuring ? { kind: "ruler" } : (event.target.grip ?? {});
+    if (kind === "draw") state.marks.push((mark = { frame: data.frame, level: picker.value, corners: Array(4).fill(anchor), onBone: false }));
+    if (kind === "tracked") state.marks.push((mark = structuredClone(mark)));
+    Object.assign(state, { selected: mark ?? null, drag: { kind, corner, anchor, before, corners: mark?.corners } });
     svg.setPointerCapture(event.pointerId);
     draw();
   };
 
   svg.onpointermove = (event) => {
     if (!state.drag) return;
-    const [point, box, { kind, anchor, before }] = [pointOf(event), state.selected, state.drag];
-    if (kind === "move") Object.assign(box, { x_px: before.x_px + point.x - anchor.x, y_px: before.y_px + point.y - anchor.y });
-    else if (kind === "turn") box.angle_deg = (Math.atan2(point.y - box.y_px, point.x - box.x_px) * 180) / Math.PI;
-    else stretch(box, anchor, point);
-    // Corners that came from a table no longer fit a box that has been changed.
-    box.corners_px = null;
+    const [point, mark, { kind, corner, anchor, corners }] = [pointIn(svg, event), state.selected, state.drag];
+    const [xs, ys] = [0, 1].map((axis) => [anchor[axis], point[axis]].sort((a, b) => a - b));
+    if (kind === "ruler") state.ruler = [anchor, point];
+    else if (kind === "draw") mark.corners = [[xs[0], ys[0]], [xs[1], ys[0]], [xs[1], ys[1]], [xs[0], ys[1]]];
+    else if (kind === "turn") mark.corners = moved(corners, 0, 0, bearing(meanOf(corners), point) - bearing(meanOf(corners), anchor));
+    else if (kind === "corner") Object.assign(mark, { corners: corners.with(corner, point), onBone: true });
+    else mark.corners = moved(corners, point[0] - anchor[0], point[1] - anchor[1], 0);
     draw();
   };
 
   svg.onpointerup = svg.onpointercancel = () => {
     if (!state.drag) return;
-    const [box, { kind, before }] = [state.selected, state.drag];
-    state.drag = null;
-    if (Math.min(box.width_px, box.height_px) < data.minSidePx) {
-      if (kind === "draw") return remove();
-      Object.assign(box, before);
-    } else if (kind === "draw") {
-      state.boxes = state.boxes.filter((other) => other === box || other.frame !== box.frame || other.level !== box.level);
-      picker.value = data.nextLevels[box.level];
+    const [mark, { kind, before }] = [state.selected, state.drag];
+    Object.assign(state, { drag: null, measuring: false });
+    if (mark ? !isSound(mark.corners, data.minSidePx) : !state.ruler || distance(...state.ruler) < data.minSidePx) {
+      Object.assign(state, before, { selected: null });
+      return draw();
     }
-    commit();
-  };
-
-  svg.onwheel = (event) => {
-    event.preventDefault();
-    const [point, [x, y, width, height]] = [pointOf(event), state.view];
-    const scale = event.deltaY < 0 ? (width > 60 ? 0.85 : 1) : 1 / 0.85;
-    const zoomed = [point.x - (point.x - x) * scale, point.y - (point.y - y) * scale, width * scale, height * scale];
-    state.view = zoomed[2] < data.size[0] ? zoomed : [0, 0, ...data.size];
-    draw();
+    if (kind === "draw") {
+      state.marks = state.marks.filter((other) => other === mark || !here(other) || other.level !== mark.level);
+      picker.value = data.nextLevels[mark.level];
+    }
+    commit(JSON.stringify(before) === JSON.stringify(snapshot()) ? null : before);
   };
 
   svg.onkeydown = (event) => {
-    if (!state.selected || state.drag) return;
+    if (state.drag) return;
+    if (event.key === "z" && (event.ctrlKey || event.metaKey)) return undo();
+    if (!state.selected) return;
     if (["Delete", "Backspace"].includes(event.key)) return remove();
     if (!NUDGES[event.key]) return;
     event.preventDefault();
-    const [[x, y], box] = [NUDGES[event.key], state.selected];
-    Object.assign(box, { x_px: box.x_px + x, y_px: box.y_px + y, corners_px: null });
-    commit();
+    const [[right, down, degrees], before] = [NUDGES[event.key], snapshot()];
+    state.selected.corners = moved(state.selected.corners, right, down, (degrees * Math.PI) / 180);
+    commit(before);
   };
 
-  find(".remove").onclick = remove;
-  find(".fit").onclick = () => {
-    state.view = [0, 0, ...data.size];
-    draw();
-  };
+  const setAndDraw = (changes) => (Object.assign(state, changes), draw());
+  svg.onwheel = (event) => setAndDraw({ view: zoomed(svg, event, state.view, whole) });
+  find(".fit").onclick = () => setAndDraw({ view: whole });
+  find(".ruler").onclick = () => setAndDraw({ measuring: !state.measuring });
+  [find(".remove").onclick, find(".undo").onclick] = [remove, undo];
   draw();
 }

@@ -1,4 +1,4 @@
-"""The clip with its tracked boxes, played in the browser."""
+"""The clip with its tracked boxes and its curves, played in the browser."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,41 +6,61 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.geometry.boxes import BOX_CORNERS
-from dashboard.colours import LEVEL_COLOURS
+from analysis.workflows.colours import LEVEL_COLOURS, LEVEL_DASHES
+from analysis.workflows.overlay import corners_px, key_frames, playing_times_s
+from analysis.workflows.readable import change, curve_titles
+from analysis.workflows.studies import Run, Study
 from dashboard.components import component
 
-# Only for playing a clip that has no timing. No measure uses it.
-UNTIMED_INTERVAL_MS = 70
-MARGIN_BODIES = 2.0
+MARGIN_BODIES = 1.5
+DOUBTFUL_CONFIDENCE = 0.6
 
 
 def play_overlay(
-    pictures: Sequence[str], frames: Sequence[int], size_xy: tuple[int, int], trajectory: pd.DataFrame, *, key: str
-) -> None:
-    """`pictures` are those of `frames`. `trajectory` is the table of trajectory.csv."""
-    shown = trajectory[trajectory["frame"].isin(frames)]
-    interval_ms = 1000 * shown.drop_duplicates("frame")["time_s"].diff().median()
-    body_px, centres = trajectory["width_px"].median(), trajectory[["x_px", "y_px"]]
-    low = (centres.min().to_numpy() - MARGIN_BODIES * body_px).clip(min=0)
-    high = (centres.max().to_numpy() + MARGIN_BODIES * body_px).clip(max=size_xy)
+    study: Study, run: Run, pictures: Sequence[str], frames: list[int], trajectory: pd.DataFrame, motion: pd.DataFrame
+) -> int | None:
+    """`pictures` are those of `frames`. Returns the frame that the user asks to correct."""
+    corners, body_px, size_xy = corners_px(trajectory), trajectory["width_px"].median(), (study.columns, study.rows)
+    low = (np.nanmin(corners, axis=(0, 1, 2)) - MARGIN_BODIES * body_px).clip(min=0)
+    high = (np.nanmax(corners, axis=(0, 1, 2)) + MARGIN_BODIES * body_px).clip(max=size_xy)
+    # In a long clip, a shown frame answers for the skipped ones after it.
+    rows = trajectory.assign(shown=np.searchsorted(frames, trajectory["frame"], side="right"))
+    lost, doubtful = (
+        flags.groupby(rows["shown"]).any() for flags in (rows["x_px"].isna(), rows["confidence"] < DOUBTFUL_CONFIDENCE)
+    )
     data = {
         "pictures": list(pictures),
-        "frames": list(frames),
+        "frames": frames,
+        "timesMs": (1000 * playing_times_s(trajectory)[frames]).tolist(),
         "size": size_xy,
         "spine": [*low.tolist(), *(high - low).tolist()],
         "bodyPx": float(body_px),
-        "intervalMs": UNTIMED_INTERVAL_MS if np.isnan(interval_ms) else float(interval_ms),
-        "tracks": {level: _track(level, rows, frames) for level, rows in trajectory.groupby("level", sort=False)},
+        "tracks": {
+            level: {"colour": LEVEL_COLOURS[level], "corners": _known(corners[frames, number])}
+            for number, level in enumerate(trajectory["level"].unique())
+        },
+        "trouble": np.select([lost, doubtful], ["lost", "doubtful"], "").tolist(),
+        "keyFrames": key_frames(motion, directed=bool(run.parameters["anterior"])),
+        "charts": [
+            {"title": title, "curves": _curves(motion, column, frames)} for column, title in curve_titles(run).items()
+        ],
     }
-    component("player")(data=data, key=key)
+    asked = component("player")(data=data, key=f"player-{run.id}", on_correct_change=lambda: None)["correct"]
+    return int(asked["frame"]) if asked else None
 
 
-def _track(level: str, rows: pd.DataFrame, frames: Sequence[int]) -> dict[str, Any]:
-    # A tracker that gives no angle is drawn at the marked one.
-    poses = rows[["x_px", "y_px"]].assign(angle_deg=rows["angle_deg"].ffill().bfill()).to_numpy()[frames]
-    return {
-        "colour": LEVEL_COLOURS[level],
-        "outline": (BOX_CORNERS * rows[["width_px", "height_px"]].max().to_numpy()).tolist(),
-        "poses": [pose.tolist() if np.isfinite(pose).all() else None for pose in poses],
-    }
+def _curves(motion: pd.DataFrame, column: str, frames: list[int]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "colour": LEVEL_COLOURS[upper],
+            "dashes": LEVEL_DASHES[upper],
+            "values": _known(change(rows[column]).to_numpy()[frames]),
+        }
+        for name, rows in motion.groupby("segment", sort=False)
+        for upper in name.split("-")[:1]
+    ]
+
+
+def _known(values: np.ndarray) -> list[Any]:
+    return [value.round(2).tolist() if np.isfinite(value).all() else None for value in values]

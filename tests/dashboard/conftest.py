@@ -14,8 +14,9 @@ from playwright.sync_api import expect, sync_playwright
 from tests.needs import need
 
 ROOT = Path(__file__).resolve().parents[2]
+TIMEOUT_MS = 40_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 @pytest.fixture
@@ -53,8 +54,8 @@ def page(server):
     need(chromium, "Chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(base_url=server, viewport={"width": 1440, "height": 1500})
-        page.set_default_timeout(90_000)
+        page = browser.new_page(base_url=server, viewport={"width": 1366, "height": 768})
+        page.set_default_timeout(TIMEOUT_MS)
         faults = []
         page.on("pageerror", faults.append)
         page.route(
@@ -67,11 +68,15 @@ def page(server):
 
 
 @pytest.fixture
-def screenshot(page):
-    """Pictures of the pages go to build/screenshots, to be looked at."""
+def pictures():
+    """Pages and reports are left here, to be looked at."""
+    return ROOT / "build" / "screenshots"
 
+
+@pytest.fixture
+def screenshot(page, pictures):
     def take(name):
-        page.wait_for_timeout(700)
-        page.screenshot(path=ROOT / "build" / "screenshots" / f"{name}.png")
+        page.wait_for_timeout(1000)
+        page.screenshot(path=pictures / f"{name}.png")
 
     return take

@@ -3,9 +3,26 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
-from analysis.workflows.studies import marks_of
+from analysis.workflows.options import TrackOptions
+from analysis.workflows.review import remeasure
+from analysis.workflows.studies import get_run, marks_of
 from tests.files import write_video
+
+
+def click(page, name, role="button"):
+    page.get_by_role(role, name=name).first.click()
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def settle(page):
+    page.wait_for_timeout(600)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
 def upload(page, study, patient, boxes=None, *, folder=False):
@@ -13,93 +30,179 @@ def upload(page, study, patient, boxes=None, *, folder=False):
     if folder:
         page.get_by_text("A folder").click()
         expect(page.locator("input[webkitdirectory]")).to_have_count(1)
-    page.get_by_label("Patient id", exact=True).fill(patient)
-    with_files = [(0, study), (1, boxes)] if boxes else [(0, study)]
-    for index, path in with_files:
+    page.get_by_role("textbox", name="Patient id").fill(patient)
+    page.keyboard.press("Enter")
+    for index, path in enumerate([study, boxes] if boxes else [study]):
         page.locator("input[type=file]").nth(index).set_input_files(path)
-    page.wait_for_load_state("networkidle")
-    page.wait_for_timeout(1000)
+    settle(page)
     expect(page.get_by_test_id("stFileChipIconSpinner")).to_have_count(0)
-
-
-def submit(page):
+    settle(page)
     page.get_by_role("button", name="Import", exact=True).click()
+
+
+def drag(page, picture, start, end):
+    """Points are in the picture's own units."""
+    picture.scroll_into_view_if_needed()
+    scale, left, top = picture.evaluate("svg => { const m = svg.getScreenCTM(); return [m.a, m.e, m.f]; }")
+    for action, (x, y) in ((page.mouse.down, start), (page.mouse.up, end)):
+        page.mouse.move(left + scale * x, top + scale * y, steps=3)
+        action()
+    settle(page)
+
+
+def place_of(circle):
+    return [float(circle.get_attribute(axis)) for axis in ("cx", "cy")]
+
+
+def sign_and_download(page, notes):
+    click(page, "Sign and download", "tab")
+    page.get_by_role("textbox", name="Your name").fill("Reader")
+    page.get_by_role("textbox", name="Notes for the report").fill(notes)
+    page.get_by_role("button", name="Sign", exact=True).click()
+    expect(page.get_by_text("A change makes an amendment")).to_be_visible()
+    settle(page)
+    click(page, "Sign and download", "tab")
+    with page.expect_download() as download:
+        click(page, "PDF report")
+    report = PdfReader(download.value.path()).pages[0].extract_text()
+    assert "Signed by Reader" in report
+    assert notes in report
+    return download.value
 
 
 def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data, screenshot):
     upload(page, shared_data / "xray" / "neck-swallow.avi", "neck", shared_data / "xray" / "neck-swallow-boxes.csv")
-    screenshot("import")
-    submit(page)
-    expect(page.get_by_role("cell", name="C4-C5")).to_be_visible()
+    expect(page.get_by_role("cell", name="C4-C5").first).to_be_visible()
     expect(page.locator(".boxes g[data-level]")).to_have_count(4)
-    expect(page.locator(".js-plotly-plot").first.locator(".scatterlayer .trace")).to_have_count(6)
-    page.get_by_role("button", name="Play").click()
-    expect(page.locator(".viewer output")).not_to_have_text("Frame 0")
+    expect(page.locator(".screen image")).to_have_attribute("href", re.compile("^data:image/jpeg"))
+    click(page, "Step on")
+    expect(page.locator(".viewer output")).to_have_text("Frame 1")
+    click(page, "Play")
+    expect(page.locator(".viewer output")).not_to_have_text("Frame 1")
     screenshot("neck")
-    expect(page.locator("svg image")).to_have_attribute("href", re.compile("^data:image/jpeg"))
+    click(page, "Curves", "tab")
+    expect(page.locator(".scatterlayer .trace")).to_have_count(6)
+    click(page, "Sign and download", "tab")
     with page.expect_download() as download:
-        page.get_by_role("button", name="trajectory.csv").click()
+        click(page, "trajectory.csv")
     assert len(download.value.path().read_text().splitlines()) == 1 + 246 * 4
 
 
-def test_the_real_chest_series_goes_from_upload_to_angles(page, shared_data, screenshot):
+def test_the_real_chest_series_is_measured_corrected_and_signed(page, shared_data, screenshot, pictures):
     upload(page, shared_data / "dicom" / "ct-chest", "chest", folder=True)
-    submit(page)
     expect(page.get_by_role("cell", name="Cobb").first).to_be_visible()
     expect(page.get_by_text("RMSE").first).to_be_visible()
-    expect(page.get_by_role("cell", name="T6", exact=True).last).to_be_attached()
-    expect(page.locator("img[src^='data:image/png']")).to_be_visible()
-    expect(page.locator(".scatterlayer .trace")).to_have_count(4)
+    coronal = page.get_by_label("Coronal view")
+    expect(page.get_by_label("Axial view").locator("image")).to_be_attached()
+    settle(page)
     screenshot("chest")
+    (x, top), (_, bottom) = (place_of(coronal.locator(f"[data-level={level}]")) for level in ("T4", "T9"))
+    click(page, "Draw a Cobb angle")
+    drag(page, coronal, [x - 30, top - 5], [x + 30, top - 15])
+    drag(page, coronal, [x - 30, bottom + 5], [x + 30, bottom + 15])
+    expect(page.get_by_role("row", name="Drawn by the reader")).to_contain_text(re.compile(r"T4 to T9.*left1[89]\.\d°"))
+    settle(page)
+    click(page, "Set the names")
+    expect(page.get_by_text("The level names are uncertain")).to_have_count(0)
+    settle(page)
+    coronal.scroll_into_view_if_needed()
+    screenshot("chest-views")
+    click(page, "Curve and 3-D", "tab")
+    expect(page.locator(".scatterlayer .trace")).to_have_count(4)
+    page.locator(".js-plotly-plot").last.scroll_into_view_if_needed()
+    screenshot("chest-3d")
+    sign_and_download(page, "A mild curve.").save_as(pictures / "chest.pdf")
 
 
-def test_boxes_drawn_by_hand_are_tracked(page, clip, store, tmp_path, screenshot):
+def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path, screenshot, pictures):
     patient = "**b** <i>x</i> :smile: ![a](b) $x$"
     write_video(tmp_path / "clip.mkv", list(clip.cine.frames))
     upload(page, shutil.make_archive(tmp_path / "disc", "zip", tmp_path, "clip.mkv"), patient)
-    submit(page)
     picture = page.get_by_label("The frame to mark")
     expect(picture).to_be_visible()
     assert page.get_by_role("heading").inner_text().replace("\u2060", "") == f"Patient {patient}"
-    page.get_by_label("Level").select_option("L2")
-
-    def drag(start, end):
-        scale, left, top = picture.evaluate("svg => { const m = svg.getScreenCTM(); return [m.a, m.e, m.f]; }")
-        for action, (x, y) in ((page.mouse.down, start), (page.mouse.up, end)):
-            page.mouse.move(left + scale * x, top + scale * y, steps=3)
-            action()
-        page.wait_for_timeout(500)
-
-    upper, _, lower = boxes = clip.truth.boxes_on(0)[1:4]
+    page.get_by_role("combobox", name="Level").select_option("L2")
+    upper, _, lower, _ = boxes = clip.truth.boxes_on(0)[1:5]
     for box in boxes:
-        drag(box.pose[:2] - box.size_px / 2, box.pose[:2] + box.size_px / 2)
-    knob = [float(page.locator(".knob").get_attribute("cx")), 0]
-    drag(lower.pose[:2] + knob, lower.pose[:2] + [100, -10])
+        drag(page, picture, box.pose[:2] - box.size_px / 2, box.pose[:2] + box.size_px / 2)
+    click(page, "Undo")
+    drag(page, picture, lower.pose[:2], lower.pose[:2])
+    drag(page, picture, place_of(page.locator(".knob")), lower.pose[:2] + [100, -10])
+    corner = place_of(page.locator("circle:not(.knob)").first)
+    drag(page, picture, corner, [corner[0] + 3, corner[1]])
+    click(page, "Ruler")
+    drag(page, picture, [50, 100], [50, 300])
+    page.get_by_role("spinbutton", name="true length").fill("140")
+    page.keyboard.press("Enter")
+    settle(page)
+    choose(page, "The patient faces", "Left")
     screenshot("mark")
     page.get_by_role("button", name="Track", exact=True).click()
-    expect(page.get_by_role("row", name="L2-L3")).to_contain_text("Exceeds")
-    marks = marks_of(store, 1)
-    assert [box.level for box in marks] == ["L2", "L3", "L4"]
-    assert [*marks[0].pose[:2], *marks[0].size_px] == pytest.approx([*upper.pose[:2], *upper.size_px], abs=1)
-    assert marks[2].angle_deg == pytest.approx(-5.7, abs=0.7)
+    expect(page.get_by_role("row", name="L2-L3").first).to_contain_text("Exceeds")
+    marks, run = marks_of(store, 1), get_run(store, 1)
+    assert [(box.level, bool(box.corners_px)) for box in marks] == [("L2", False), ("L3", False), ("L4", True)]
+    assert [*marks[0].pose[:2], *marks[0].size_px] == pytest.approx([*upper.pose[:2], *upper.size_px], abs=1.5)
+    assert marks[2].angle_deg == pytest.approx(-5.7, abs=1)
+    assert (run.pixel_mm, run.calibration_source) == (pytest.approx(0.7, abs=0.01), "measured with a ruler")
+
+    click(page, "Full flexion")
+    expect(page.locator(".viewer output")).to_have_text(re.compile("Frame 1[0-4]"))
+    screenshot("player")
+    click(page, "Correct this frame")
+    expect(page.locator(".tracked")).to_have_count(3)
+    settle(page)
+    centre = clip.truth.poses[12, 2, :2]
+    drag(page, picture, centre, centre + [2, 0])
+    page.get_by_role("button", name="Track", exact=True).click()
+    expect(page.get_by_role("row", name="L2-L3").first).to_contain_text("Exceeds")
+    assert [box.level for box in marks_of(store, 2) if box.frame] == ["L3"]
+
+    settle(page)
+    remeasure(store, 2, TrackOptions(pixel_mm=0.7, anterior="left"), author="Another")
+    click(page, "Criteria and scale", "tab")
+    click(page, "Judge again")
+    expect(page.get_by_text("Someone else has changed this study")).to_be_visible()
+    settle(page)
+    sign_and_download(page, "Turns too far.").save_as(pictures / "clip.pdf")
+    expect(page.get_by_role("cell", name="Another")).to_be_visible()
+    screenshot("signed")
+
+
+def test_a_site_defines_its_own_criteria(page, screenshot):
+    page.goto("/criteria")
+    page.get_by_role("textbox", name="Name").fill("Ours")
+    click(page, "Define")
+    expect(page.get_by_role("listitem").filter(has_text="Ours: translation over 15%")).to_be_visible()
+    screenshot("criteria")
 
 
 def test_an_empty_store_offers_the_demo_and_a_bad_file_gets_a_sentence(page, tmp_path, screenshot):
+    page.emulate_media(color_scheme="dark")
     (tmp_path / "letter.dcm").write_text("Dear colleague")
     upload(page, tmp_path / "letter.dcm", "A")
-    submit(page)
     expect(page.get_by_text("No readable image was found")).to_be_visible()
+    screenshot("import")
     page.goto("/")
     expect(page.get_by_text("not a certified medical device")).to_be_visible()
-    page.get_by_role("button", name="Load the demo cohort").click()
-    expect(page.get_by_role("row", name="L4-L5")).to_contain_text("Exceeds")
-    expect(page.get_by_text("This study is simulated")).to_be_visible()
-    expect(page.get_by_text("Errors against the truth")).to_be_visible()
+    click(page, "Load the demo cohort")
+    expect(page.get_by_role("row", name="L4-L5").first).to_contain_text("Exceeds")
+    expect(page.get_by_text("Simulated: no real patient")).to_be_visible()
     expect(page.locator(".boxes g[data-level]")).to_have_count(6)
     screenshot("demo-clip")
+    click(page, "Measures", "tab")
+    expect(page.get_by_text("Errors against the truth")).to_be_visible()
+    click(page, "All visits", "link")
+    expect(page.locator(".scatterlayer .trace")).to_have_count(2)
     page.goto("/")
-    expect(page.get_by_text("Done", exact=True)).to_have_count(5)
-    screenshot("studies")
-    page.get_by_role("link", name="Open").nth(1).click()
+    expect(page.get_by_text("To review", exact=True)).to_have_count(6)
+    screenshot("worklist")
+    page.get_by_role("textbox", name="Patient id contains").fill("scolio")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="Open")).to_have_count(2)
+    click(page, "Open", "link")
     expect(page.get_by_role("row", name="T8 to L2").first).to_contain_text("Abnormal")
-    screenshot("demo-ct")
+    click(page, "Next", "link")
+    expect(page.get_by_text("Study 4 ·")).to_be_visible()
+    click(page, "All visits", "link")
+    expect(page.get_by_role("row", name="2025-03-01")).to_contain_text("Progression")
+    screenshot("patient")

@@ -3,15 +3,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from alembic import command
-from sqlalchemy import select
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import delete, select, update
+from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from analysis.workflows.home import open_store
 from analysis.workflows.importing import import_study
+from analysis.workflows.review import sign
 from analysis.workflows.studies import export_cohort, get_study, read_table
 from analysis.workflows.worker import finish
+from analysis.workflows.worklist import ORDERS, worklist
 from db.store import migration_config
-from db.tables import Patient, RunFile
+from db.tables import Event, Patient, RunFile, Signature
 from tests.postgres import postgres_url
 
 
@@ -44,6 +46,18 @@ def test_a_study_goes_from_import_to_export(any_store, clip):
     assert exported.splitlines()[1].startswith(b"007,1,L1-L2,")
     assert read_table(exported)["finding"].tolist() == ["within", "exceeds", "within", "exceeds", "within"]
     assert datetime.now(UTC) - get_study(any_store, 1).imported_at < timedelta(hours=0.5)
+    sign(any_store, imported.run_id, author="Reader")
+    assert [len(worklist(any_store, statuses=["signed"], findings=["flagged"], order=order)) for order in ORDERS] == [
+        1
+    ] * 5
+    for change in (
+        delete(Event),
+        update(Event).values(author="Other"),
+        delete(Signature),
+        update(Signature).values(notes="x"),
+    ):
+        with pytest.raises(DatabaseError, match="append-only"), any_store.writing() as session:
+            session.execute(change)
 
 
 def test_a_blob_is_named_by_its_content(store):

@@ -6,7 +6,9 @@ import pytest
 from analysis.geometry.boxes import Box
 from analysis.geometry.poses import compose
 from analysis.geometry.trajectory import Trajectory
-from analysis.motion.instability import CRITERIA, judge_segments
+from analysis.motion.criteria import CRITERIA
+from analysis.motion.instability import judge_segments
+from analysis.motion.measures import measure_in_full
 from analysis.motion.segments import measure_segments
 
 WAVE = np.sin(np.linspace(0, 2 * np.pi, 81)) / 2
@@ -34,7 +36,10 @@ def test_a_plain_turn_is_no_slide():
 def test_a_slide_is_given_in_millimetres_and_as_a_share_of_the_depth():
     finding = judged(pair(slide_px=10))
     assert (finding.translation_range_mm, finding.translation_range_pct) == pytest.approx((5, 12.5))
-    assert (finding.finding, finding.reason) == ("exceeds", "Translation of 5.0 mm is 0.5 mm over the limit of 4.5 mm.")
+    assert (finding.finding, finding.reason) == (
+        "exceeds",
+        "Translation of 5.0 mm, from frame 20 to 60, is 0.5 mm over the limit of 4.5 mm.",
+    )
 
 
 def test_without_a_scale_only_percentages_and_degrees_judge():
@@ -81,3 +86,66 @@ def test_mirroring_the_picture_and_the_facing_leaves_the_signs():
     assert left.angle_deg == pytest.approx(right.angle_deg)
     assert left.translation_px == pytest.approx(right.translation_px)
     assert right.angle_deg[20] == pytest.approx(5)
+
+
+def in_full(trajectory, anterior="right"):
+    return measure_in_full(trajectory, measure_segments(trajectory, anterior), 0.5, anterior)
+
+
+def test_measures_of_a_turn_about_the_middle_of_the_disc():
+    (one,) = in_full(pair(turn_deg=24))
+    assert (one.flexion_deg, one.extension_deg, one.laxity) == pytest.approx((12, 12, 1))
+    assert (one.disc_front_mm, one.disc_back_mm, one.disc_height_pct) == pytest.approx((10, 10, 25))
+    assert (one.centre_forward_pct, one.centre_up_pct, one.centre_sd_pct) == pytest.approx((0, 35 / 0.8, 0), abs=1e-6)
+    assert (one.translation_mm_per_deg, one.slip_grade, one.corners_marked) == (pytest.approx(0), "none", False)
+
+
+@pytest.mark.parametrize(
+    ("offset_px", "grade"), [(3, "none"), (16, "I"), (24, "II"), (-8, "retrolisthesis I"), (90, "V")]
+)
+def test_slip_is_graded_by_the_back_corners(offset_px, grade):
+    trajectory = pair()
+    trajectory.poses[:, 0, 0] += offset_px
+    (one,) = in_full(trajectory)
+    assert (one.slip_pct, one.slip_grade) == (pytest.approx(offset_px / 0.8), grade)
+    assert (one.centre_up_pct, one.translation_mm_per_deg, one.laxity) == (None, None, None)
+
+
+def test_marked_corners_give_the_disc_its_shape():
+    trajectory = pair(turn_deg=8)
+    upper = replace(trajectory.shapes[0], corners_px=(160, 205, 240, 205, 240, 250, 160, 260))
+    lower = replace(trajectory.shapes[1], corners_px=(160, 275, 240, 275, 240, 325, 160, 325))
+    (one,) = in_full(replace(trajectory, shapes=(upper, lower)))
+    assert (one.disc_front_mm, one.disc_back_mm, one.corners_marked) == (
+        pytest.approx(12.5, 0.01),
+        pytest.approx(7.5, 0.01),
+        True,
+    )
+
+
+def test_motion_is_shared_by_how_far_each_segment_turns():
+    lower = pair(turn_deg=10)
+    top = compose(lower.poses[:, 0], np.outer(WAVE, [0, 0, 30]) + [0, -70, 0])
+    column = Trajectory(
+        (Box(0, "L3", 200, 160, 80, 50, 0), *lower.shapes),
+        np.concatenate([top[:, None], lower.poses], 1),
+        np.ones((81, 3)),
+    )
+    measures = in_full(column)
+    assert [one.share_pct for one in measures] == pytest.approx([75, 25])
+    assert (measures[0].sharing_inequality, measures[0].sharing_variability, measures[1].laxity) == pytest.approx(
+        (0.5, 0, 0.25)
+    )
+
+
+def test_mirroring_changes_no_measure_and_no_facing_leaves_directions_empty():
+    facing_right = pair(turn_deg=24, slide_px=14)
+    facing_right.poses[:, 0, 0] += 6
+    (right,), (left,) = (
+        in_full(facing_right),
+        in_full(replace(facing_right, poses=facing_right.poses * [-1, 1, -1]), "left"),
+    )
+    assert vars(left) == pytest.approx(vars(right))
+    (unknown,) = in_full(facing_right, None)
+    assert (unknown.flexion_deg, unknown.slip_grade, unknown.disc_front_mm, unknown.centre_forward_pct) == (None,) * 4
+    assert (unknown.centre_up_pct, unknown.laxity) == pytest.approx((right.centre_up_pct, right.laxity))

@@ -8,7 +8,8 @@ from analysis.imaging.study import read_study
 from analysis.workflows.csv_tables import csv_bytes, rows_table
 from analysis.workflows.importing import import_study, uploaded_folder
 from analysis.workflows.options import TrackOptions
-from analysis.workflows.studies import cohort_names, list_studies, marks_of, runs_of
+from analysis.workflows.studies import cohort_names, marks_of, runs_of
+from analysis.workflows.worklist import worklist
 from tests.files import PATIENT_NAME, write_dicom
 
 
@@ -21,7 +22,7 @@ def test_importing_again_adds_nothing_unless_the_request_differs(store, clip):
     assert imported(boxes[::-1]) == imported([]) == replace(first, already_stored=True)
     assert marks_of(store, first.run_id) == boxes
     assert imported(boxes[:3]).run_id != first.run_id
-    assert (len(list_studies(store)), len(runs_of(store, first.study_id))) == (1, 2)
+    assert (len(worklist(store)), len(runs_of(store, first.study_id))) == (1, 2)
 
 
 def test_the_same_images_cannot_belong_to_two_patients(store, clip):
@@ -38,7 +39,7 @@ def test_the_same_images_cannot_belong_to_two_patients(store, clip):
 def test_a_refused_import_leaves_nothing_behind(store, clip, wrong):
     with pytest.raises(InputError):
         import_study(store, clip.cine, **{"patient": "A", "cohort": "C", "boxes": clip.truth.boxes_on(0)} | wrong)
-    assert (list_studies(store), cohort_names(store), list(store.home.glob("blobs/*"))) == ([], [], [])
+    assert (worklist(store), cohort_names(store), list(store.home.glob("blobs/*"))) == ([], [], [])
 
 
 def test_no_name_from_a_file_reaches_the_store(store, tmp_path):

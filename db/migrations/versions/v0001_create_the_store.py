@@ -16,12 +16,35 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", name=op.f("uq_cohorts_name")),
     )
     op.create_table(
+        "events",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=True),
+        sa.Column("run_id", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_events")),
+    )
+    with op.batch_alter_table("events", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_events_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
         "patients",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("code", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_patients")),
         sa.UniqueConstraint("code", name=op.f("uq_patients_code")),
     )
+    op.create_table(
+        "settings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_settings")),
+    )
+    with op.batch_alter_table("settings", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_settings_name"), ["name"], unique=False)
+
     op.create_table(
         "studies",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -34,6 +57,8 @@ def upgrade() -> None:
         sa.Column("rows", sa.Integer(), nullable=False),
         sa.Column("columns", sa.Integer(), nullable=False),
         sa.Column("pixel_mm", sa.Double(), nullable=True),
+        sa.Column("calibration_source", sa.String(), nullable=True),
+        sa.Column("visit_date", sa.Date(), nullable=True),
         sa.Column("given", sa.JSON(), nullable=False),
         sa.Column("header", sa.JSON(), nullable=False),
         sa.Column("notes", sa.JSON(), nullable=False),
@@ -57,7 +82,10 @@ def upgrade() -> None:
         "runs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("study_id", sa.Integer(), nullable=False),
-        sa.Column("request", sa.String(), nullable=False),
+        sa.Column("parent_id", sa.Integer(), nullable=True),
+        sa.Column("amends_id", sa.Integer(), nullable=True),
+        sa.Column("change", sa.String(), nullable=False),
+        sa.Column("request", sa.String(), nullable=True),
         sa.Column("input_digest", sa.String(), nullable=False),
         sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("author", sa.String(), nullable=False),
@@ -66,12 +94,15 @@ def upgrade() -> None:
         sa.Column("worker", sa.String(), nullable=True),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("message", sa.String(), nullable=True),
+        sa.Column("finding", sa.String(), nullable=True),
         sa.Column("model_version", sa.String(), nullable=True),
         sa.Column("pixel_mm", sa.Double(), nullable=True),
         sa.Column("calibration_source", sa.String(), nullable=True),
         sa.Column("notes", sa.JSON(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["amends_id"], ["runs.id"], name=op.f("fk_runs_amends_id")),
+        sa.ForeignKeyConstraint(["parent_id"], ["runs.id"], name=op.f("fk_runs_parent_id")),
         sa.ForeignKeyConstraint(["study_id"], ["studies.id"], name=op.f("fk_runs_study_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_runs")),
     )
@@ -93,7 +124,7 @@ def upgrade() -> None:
         sa.Column("angle_deg", sa.Double(), nullable=False),
         sa.Column("at_least", sa.Boolean(), nullable=False),
         sa.Column("finding", sa.String(), nullable=False),
-        sa.Column("uncertainty_deg", sa.Double(), nullable=False),
+        sa.Column("uncertainty_deg", sa.Double(), nullable=True),
         sa.Column("reason", sa.String(), nullable=False),
         sa.Column("r_squared", sa.Double(), nullable=True),
         sa.Column("rmse_mm", sa.Double(), nullable=True),
@@ -144,6 +175,36 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_marks_run_id"), ["run_id"], unique=False)
 
     op.create_table(
+        "measure_results",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("segment", sa.String(), nullable=False),
+        sa.Column("corners_marked", sa.Boolean(), nullable=False),
+        sa.Column("flexion_deg", sa.Double(), nullable=True),
+        sa.Column("extension_deg", sa.Double(), nullable=True),
+        sa.Column("disc_height_mm", sa.Double(), nullable=True),
+        sa.Column("disc_height_pct", sa.Double(), nullable=True),
+        sa.Column("disc_front_mm", sa.Double(), nullable=True),
+        sa.Column("disc_back_mm", sa.Double(), nullable=True),
+        sa.Column("slip_pct", sa.Double(), nullable=True),
+        sa.Column("slip_grade", sa.String(), nullable=True),
+        sa.Column("centre_forward_pct", sa.Double(), nullable=True),
+        sa.Column("centre_up_pct", sa.Double(), nullable=True),
+        sa.Column("centre_sd_pct", sa.Double(), nullable=True),
+        sa.Column("translation_mm_per_deg", sa.Double(), nullable=True),
+        sa.Column("translation_pct_per_deg", sa.Double(), nullable=True),
+        sa.Column("laxity", sa.Double(), nullable=True),
+        sa.Column("laxity_sd", sa.Double(), nullable=True),
+        sa.Column("share_pct", sa.Double(), nullable=True),
+        sa.Column("sharing_inequality", sa.Double(), nullable=True),
+        sa.Column("sharing_variability", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_measure_results_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_measure_results")),
+    )
+    with op.batch_alter_table("measure_results", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_measure_results_run_id"), ["run_id"], unique=False)
+
+    op.create_table(
         "run_files",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("run_id", sa.Integer(), nullable=False),
@@ -167,12 +228,25 @@ def upgrade() -> None:
         sa.Column("criteria", sa.String(), nullable=False),
         sa.Column("reason", sa.String(), nullable=False),
         sa.Column("tracked_pct", sa.Double(), nullable=False),
+        sa.Column("rotation_sd_deg", sa.Double(), nullable=True),
+        sa.Column("translation_sd_mm", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_segment_results_run_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_segment_results")),
     )
     with op.batch_alter_table("segment_results", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_segment_results_run_id"), ["run_id"], unique=False)
 
+    op.create_table(
+        "signatures",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("signer", sa.String(), nullable=False),
+        sa.Column("notes", sa.String(), nullable=False),
+        sa.Column("signed_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_signatures_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_signatures")),
+        sa.UniqueConstraint("run_id", name=op.f("uq_signatures_run_id")),
+    )
     op.create_table(
         "vertebra_results",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -194,3 +268,21 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("vertebra_results", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_vertebra_results_run_id"), ["run_id"], unique=False)
+
+    _keep_for_good("events", "signatures")
+
+
+def _keep_for_good(*tables: str) -> None:
+    if op.get_context().dialect.name == "sqlite":
+        for table in tables:
+            for verb in ("UPDATE", "DELETE"):
+                op.execute(
+                    f"CREATE TRIGGER {table}_no_{verb.lower()} BEFORE {verb} ON {table} BEGIN SELECT "
+                    "RAISE(ABORT, 'append-only'); END"
+                )
+        return
+    op.execute("CREATE FUNCTION append_only() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'append-only'; END $$")
+    for table in tables:
+        op.execute(
+            f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} EXECUTE FUNCTION append_only()"
+        )

@@ -14,3 +14,6 @@ LUMBAR = {
 }
 CYCLE = [colour for level, colour in LUMBAR.items() if level != "L6"]
 LEVEL_COLOURS = {level: LUMBAR.get(level, CYCLE[(number - 2) % len(CYCLE)]) for number, level in enumerate(LEVELS)}
+# So that no curve is told from its neighbours by colour alone. These are SVG dash lengths.
+DASHES = ((), (7, 3), (2, 2), (9, 3, 2, 3), (13, 4), (4, 5))
+LEVEL_DASHES = {level: DASHES[CYCLE.index(colour) if colour in CYCLE else 0] for level, colour in LEVEL_COLOURS.items()}

@@ -1,0 +1,114 @@
+"""Named bodies, and all that follows from them."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from analysis.imaging.volume import Volume
+from analysis.scoliosis.bodies import Bodies
+from analysis.scoliosis.coronal import coronal_angles
+from analysis.scoliosis.fractures import genant
+from analysis.scoliosis.patches import Patches
+from analysis.scoliosis.reader_angles import Lines, ReaderAngle, with_reader_angles
+from analysis.scoliosis.results import Angle, Vertebra
+from analysis.scoliosis.sagittal import sagittal_angles
+from analysis.scoliosis.shape import Shape, measure_shape
+from analysis.scoliosis.stance import Stance
+
+MAX_SLICE_FOR_HEIGHTS_MM = 3.1
+
+
+@dataclass(frozen=True)
+class NamedBodies:
+    """What the pipeline found, or a reader left after correcting it. `levels` and `bodies` run head to foot."""
+
+    bodies: Bodies
+    levels: tuple[str, ...]
+    certain: bool
+    reader_angles: tuple[ReaderAngle, ...] = ()
+
+    def to_bytes(self) -> bytes:
+        bodies, file = self.bodies, io.BytesIO()
+        about = json.dumps([self.levels, self.certain, [vars(angle) for angle in self.reader_angles]])
+        np.savez_compressed(
+            file,
+            about=about,
+            inside=bodies.inside,
+            middles_mm=bodies.patches.centres_mm,
+            steps_mm=bodies.patches.steps_mm,
+            centres_mm=bodies.centres_mm,
+            whole=bodies.whole,
+        )
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "NamedBodies":
+        saved = np.load(io.BytesIO(content))
+        levels, certain, angles = json.loads(str(saved["about"]))
+        # The patches' pixels serve only to make the outlines, and are not kept.
+        patches = Patches(saved["middles_mm"], saved["steps_mm"], np.zeros_like(saved["inside"]))
+        bodies = Bodies(patches, saved["inside"], saved["centres_mm"], saved["whole"])
+        return cls(bodies, tuple(levels), certain, tuple(ReaderAngle(**angle) for angle in angles))
+
+
+@dataclass(frozen=True)
+class Spine:
+    """`shapes` holds the whole bodies only. `drawn` holds the lines of the angles that a reader drew."""
+
+    named: NamedBodies
+    vertebrae: list[Vertebra]
+    angles: list[Angle]
+    shapes: dict[str, Shape]
+    notes: tuple[str, ...]
+    drawn: dict[Angle, Lines] = field(default_factory=dict)
+
+    @property
+    def bodies(self) -> Bodies:
+        return self.named.bodies
+
+    @property
+    def levels(self) -> list[str]:
+        return list(self.named.levels)
+
+
+def describe_spine(volume: Volume, named: NamedBodies) -> Spine:
+    bodies, slice_mm, whole = named.bodies, volume.head_to_foot_spacing_mm, np.flatnonzero(named.bodies.whole)
+    shapes = {
+        named.levels[n]: measure_shape(
+            volume, bodies.patches.centres_mm[n], bodies.patches.steps_mm[n], bodies.inside[n], bodies.centres_mm[n]
+        )
+        for n in whole
+    }
+    stance = Stance.of(list(shapes), bodies.centres_mm[whole], list(shapes.values()))
+    vertebrae = [
+        _described(Vertebra(level, x, y, z, named.certain, level in shapes), shapes, slice_mm)
+        for level, (x, y, z) in zip(named.levels, bodies.centres_mm.tolist(), strict=True)
+    ]
+    notes = [] if named.certain else ["The level names may be off by one: neither the sacrum nor C2 fixes them."]
+    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM:
+        notes.append(f"Slices {slice_mm:.1f} mm apart are too thick for heights and fracture grades.")
+    angles, drawn = with_reader_angles(coronal_angles(stance) + sagittal_angles(stance), stance, named.reader_angles)
+    return Spine(named, vertebrae, angles, shapes, tuple(notes), drawn)
+
+
+def _described(vertebra: Vertebra, shapes: Mapping[str, Shape], slice_mm: float) -> Vertebra:
+    heights = {
+        level: shape.heights_mm for level, shape in shapes.items() if shape.heights_mm is not None and level != "S1"
+    }
+    if vertebra.level not in shapes or vertebra.level in ("C2", "S1"):
+        return vertebra
+    vertebra = replace(vertebra, trabecular_hu=shapes[vertebra.level].trabecular_hu)
+    if slice_mm > MAX_SLICE_FOR_HEIGHTS_MM or vertebra.level not in heights:
+        return vertebra
+    (front, middle, back), (grade, kind) = heights[vertebra.level].tolist(), genant(vertebra.level, heights)
+    return replace(
+        vertebra,
+        front_height_mm=front,
+        middle_height_mm=middle,
+        back_height_mm=back,
+        genant_grade=grade,
+        genant_type=kind,
+    )

@@ -1,0 +1,78 @@
+"""The report's typography. All text is escaped here, so none is read as markup."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from xml.sax.saxutils import escape
+
+import matplotlib
+import pandas as pd
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase.pdfmetrics import registerFont, stringWidth
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.platypus import Flowable, Image, Paragraph, SimpleDocTemplate, Table
+
+# PDF's own fonts lack Greek and Cyrillic. Matplotlib brings ones that have them.
+PLAIN, BOLD = "DejaVuSans", "DejaVuSans-Bold"
+for _name in (PLAIN, BOLD):
+    registerFont(TTFont(_name, Path(matplotlib.get_data_path(), "fonts", "ttf", f"{_name}.ttf")))
+MARGIN, WIDTH = 36, A4[0] - 2 * 36 - 12
+CELL_SIZE, CELL_PADDING, LONG_CELL = 7, 3, 22
+FLAGGED = ("Exceeds", "Abnormal")
+
+
+def text(words: str, *, size: float = 9, bold: bool = False, before: float = 2) -> Paragraph:
+    style = ParagraphStyle(
+        "", fontName=BOLD if bold else PLAIN, fontSize=size, leading=1.3 * size, spaceBefore=before, spaceAfter=2
+    )
+    return Paragraph(escape(words).replace("\n", "<br/>"), style)
+
+
+def title(words: str) -> Paragraph:
+    return text(words, size=16, bold=True)
+
+
+def heading(words: str) -> Paragraph:
+    return text(words, size=11, bold=True, before=10)
+
+
+def small(words: str) -> Paragraph:
+    return text(words, size=7.5, before=4)
+
+
+def picture(png: bytes) -> Image:
+    return Image(io.BytesIO(png), WIDTH, 400, kind="proportional")
+
+
+def table(rows: pd.DataFrame) -> Table:
+    """Short columns get the room that they need, and long ones share the rest."""
+    cells = [list(rows), *rows.astype(str).to_numpy().tolist()]
+    needs = [
+        max(stringWidth(cell[:LONG_CELL], BOLD, CELL_SIZE) for cell in (*name.split(), *column)) + 2 * CELL_PADDING + 1
+        for name, *column in zip(*cells, strict=True)
+    ]
+    widths = [need * WIDTH / sum(needs) for need in needs]
+    style = [
+        ("VALIGN", (0, 0), (-1, -1), "TOP"),
+        ("LINEBELOW", (0, 0), (-1, -1), 0.3, "#999999"),
+        *((f"{side}PADDING", (0, 0), (-1, -1), CELL_PADDING) for side in ("LEFT", "RIGHT")),
+    ]
+    content = [
+        [text(cell, size=CELL_SIZE, bold=not number or cell in FLAGGED) for cell in row]
+        for number, row in enumerate(cells)
+    ]
+    return Table(content, widths, style=style, repeatRows=1)
+
+
+def document(story: Sequence[Flowable], footer: str) -> bytes:
+    def draw_footer(canvas: Any, pages: Any) -> None:
+        canvas.setFont(PLAIN, 7)
+        canvas.drawString(MARGIN + 6, 20, f"{footer} Page {pages.page}.")
+
+    file, margins = io.BytesIO(), {f"{side}Margin": MARGIN for side in ("left", "right", "top", "bottom")}
+    SimpleDocTemplate(file, pagesize=A4, title="Spinetrace report", **margins).build(
+        list(story), draw_footer, draw_footer
+    )
+    return file.getvalue()

@@ -1,0 +1,73 @@
+"""One patient's visits, side by side."""
+
+import pandas as pd
+import streamlit as st
+
+from analysis.workflows import readable
+from analysis.workflows.home import open_store
+from analysis.workflows.studies import Run, Study, files_of, read_table
+from analysis.workflows.worklist import PROGRESSION_DEG, cobb_history, visits_of
+from dashboard.charts import show_chart
+from dashboard.charts.visits import cobb_chart, overlaid_chart
+from dashboard.navigation import link, open_study
+from dashboard.text import plain, show_table
+
+store, patient = open_store(), open_study().patient
+
+
+def name_of(study: Study) -> str:
+    return f"Study {study.id}, {study.visit_date or 'undated'}" + " (simulated)" * study.simulated
+
+
+def show_clips(clips: list[tuple[Study, Run]]) -> None:
+    st.markdown("#### Motion")
+    files = {name_of(study): files_of(store, run.id) for study, run in clips}
+    segments = pd.concat({name: read_table(one["segments.csv"]) for name, one in files.items()}, names=["Visit", None])
+    if segments.empty:
+        st.write("No visit has two neighbouring vertebrae marked.")
+        return
+    segment = st.radio("Segment", segments["segment"].unique(), horizontal=True)
+    rows = segments[segments["segment"] == segment]
+    show_table(
+        readable.segments_table(rows).drop(columns="Segment").assign(Criteria=rows["criteria"]).reset_index("Visit")
+    )
+    curves = {name: read_table(one["motion.csv"]).query("segment == @segment") for name, one in files.items()}
+    show_chart(overlaid_chart(curves))
+    if not all(run.parameters["anterior"] for _, run in clips):
+        st.caption(
+            "Where a visit's facing is not stated, its curves may be upside down. State it under Criteria and scale."
+        )
+
+
+def show_scans(history: pd.DataFrame) -> None:
+    st.markdown("#### The largest coronal Cobb angle")
+    size = readable.figures(history["angle_deg"], unit="°", error=history["uncertainty_deg"])
+    verdict = history["progressed"].map({True: "Progression", False: "No progression"}).fillna("Not comparable")
+    table = {
+        "Visit": history["study"].map({study.id: name_of(study) for study, _ in visits}),
+        "Levels": history["levels"],
+        "Convex": readable.words(history["side"]),
+        "Angle": size.mask(history["at_least"].astype(bool), "at least " + size),
+        "Change": readable.figures(history["change_deg"], unit="°"),
+        "Finding": verdict.mask(history["baseline"].astype(bool), "Baseline"),
+    }
+    show_table(pd.DataFrame(table))
+    st.caption(
+        f"Progression is {PROGRESSION_DEG:g}° or more over the baseline. Undated visits, cut-off curves and "
+        "curves to the other side are not compared."
+    )
+    if history["date"].notna().any():
+        show_chart(cobb_chart(history))
+
+
+st.subheader(f"Patient {plain(patient.code)}", anchor=False)
+visits = visits_of(store, patient.id)
+with st.container(horizontal=True):
+    for study, _ in visits:
+        link("result", name_of(study), "arrow_forward", study=study.id)
+if not visits:
+    st.write("No study of this patient has been analysed yet. Open one from the worklist.")
+if clips := [(study, run) for study, run in visits if study.kind == "cine"]:
+    show_clips(clips)
+if len(history := cobb_history(store, patient.id)):
+    show_scans(history)

@@ -1,0 +1,169 @@
+import io
+from datetime import date
+
+import av
+import numpy as np
+import pytest
+from pypdf import PdfReader
+
+from analysis.cli import main
+from analysis.errors import InputError
+from analysis.motion.criteria import Criteria
+from analysis.simulation.phantom import make_phantom
+from analysis.workflows.ct_review import correct_ct
+from analysis.workflows.importing import import_study, request_analysis
+from analysis.workflows.options import TrackOptions
+from analysis.workflows.overlay import overlay_video
+from analysis.workflows.report import report_pdf
+from analysis.workflows.review import remeasure, sign
+from analysis.workflows.site_criteria import choose_criteria, define_criteria, find_criteria
+from analysis.workflows.studies import events_of, files_of, get_run, last_event_id, read_table, runs_of
+from analysis.workflows.worker import finish
+from analysis.workflows.worklist import cobb_history, worklist
+
+PATIENT = "Пётр <b>&amp;"
+
+
+@pytest.fixture
+def tracked(store, clip):
+    imported = import_study(store, clip.cine, patient=PATIENT, cohort="C", boxes=clip.truth.boxes_on(0), simulated=True)
+    return finish(store, imported.run_id).id
+
+
+@pytest.fixture
+def measured(store, curved_phantom):
+    imported = import_study(store, curved_phantom.volume, patient="B", cohort="C", visit_date=date(2025, 1, 1))
+    return finish(store, imported.run_id).id
+
+
+def table(store, run_id, name):
+    return read_table(files_of(store, run_id)[f"{name}.csv"])
+
+
+def words_in(pdf):
+    return " ".join(" ".join(page.extract_text() for page in PdfReader(io.BytesIO(pdf)).pages).split())
+
+
+def test_a_sites_criteria_judge_the_same_track_again(store, tracked):
+    define_criteria(store, Criteria("Strict", {"L1-L2": 2, "L4-L5": 30}, 50))
+    choose_criteria(store, "Strict")
+    again = remeasure(store, tracked, TrackOptions(criteria=find_criteria(store), anterior="left", scale="none"))
+    segments, unjudged = table(store, again, "segments"), "not_assessable"
+    assert segments["finding"].tolist() == ["exceeds", unjudged, unjudged, "within", unjudged]
+    assert segments["translation_range_mm"].isna().all()
+    assert table(store, again, "measures")["flexion_deg"][1] == pytest.approx(18 / 1.6, abs=0.7)
+    assert files_of(store, again)["trajectory.csv"] == files_of(store, tracked)["trajectory.csv"]
+    assert table(store, tracked, "segments")["criteria"][0] == "White and Panjabi"
+    assert get_run(store, remeasure(store, again, TrackOptions())).pixel_mm == 0.7
+    with pytest.raises(InputError, match="exist"):
+        define_criteria(store, Criteria("Strict", {"L1-L2": 3}, 50))
+
+
+def test_a_change_after_a_signature_is_an_amendment_and_both_stay(store, tracked):
+    sign(store, tracked, author="First", notes="Slip at L4-L5.")
+    with pytest.raises(InputError, match="already signed"):
+        sign(store, tracked, author="Second")
+    amended = remeasure(store, tracked, TrackOptions(criteria="surgical"), author="Second")
+    assert [(run.amends_id, bool(run.signature)) for run in runs_of(store, 1)] == [(tracked, False), (None, True)]
+    assert worklist(store)[0][2] == "to review"
+    assert [(event.author, event.action[:6]) for event in events_of(store, 1)[2:]] == [
+        ("First", "Signed"),
+        ("Second", "Judged"),
+    ]
+    first, second = words_in(report_pdf(store, tracked)), words_in(report_pdf(store, amended))
+    for expected in (
+        PATIENT,
+        "Signed by First",
+        "SUPERSEDED",
+        "Slip at L4-L5.",
+        "SIMULATED",
+        "White and Panjabi",
+        "0.700 mm a pixel",
+    ):
+        assert expected in first
+    assert f"DRAFT: not signed. It amends the signed run {tracked}." in second
+
+
+def test_two_readers_cannot_overwrite_each_other(store, tracked, clip):
+    seen = last_event_id(store, 1)
+    remeasure(store, tracked, TrackOptions(anterior="left"), seen=seen)
+    for late in (
+        lambda: remeasure(store, tracked, TrackOptions(anterior="right"), seen=seen),
+        lambda: request_analysis(store, 1, TrackOptions(), boxes=clip.truth.boxes_on(3), seen=seen),
+        lambda: sign(store, tracked, author="Late", seen=seen),
+    ):
+        with pytest.raises(InputError, match="Someone else"):
+            late()
+    with pytest.raises(InputError, match="newer run"):
+        sign(store, tracked, author="Late")
+    assert len(runs_of(store, 1)) == 2
+
+
+def test_the_overlay_video_keeps_every_frame_and_its_time(store, tracked, tmp_path):
+    with av.open(io.BytesIO(overlay_video(store, tracked))) as container:
+        frames = list(container.decode(video=0))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(48) / 6, abs=0.002)
+    red, green, _ = np.moveaxis(frames[0].to_ndarray(format="rgb24").astype(int), -1, 0)
+    assert (red - green > 30).sum() > 100
+    assert main(["report", "1", "--out", str(tmp_path)]) == 0
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_names_and_bodies_can_be_corrected(store, measured, curved_phantom):
+    levels, centre = list(curved_phantom.levels), curved_phantom.centres_mm[5]
+    removed = correct_ct(store, measured, {"remove": "T11"})
+    assert table(store, removed, "vertebrae")["level"].tolist() == levels[1:]
+    restored = correct_ct(store, removed, {"add": (centre + [3, -3, 2]).tolist()})
+    vertebrae = table(store, restored, "vertebrae")
+    assert vertebrae["level"].tolist() == levels
+    assert vertebrae.loc[5, ["x_mm", "y_mm", "z_mm"]].tolist() == pytest.approx(centre, abs=1.5)
+    moved = correct_ct(store, restored, {"move": "T11", "to": (centre + 2).tolist()})
+    assert table(store, moved, "vertebrae").loc[5, ["x_mm", "y_mm", "z_mm"]].tolist() == pytest.approx(
+        centre + 2, abs=0.01
+    )
+    six = correct_ct(store, measured, {"rename": "S1", "to": "S1", "extra": ["L6"]})
+    assert table(store, six, "angles").query("angle_deg > 25").iloc[0][["upper_level", "lower_level"]].tolist() == [
+        "T9",
+        "L3",
+    ]
+    for wrong, cause in (
+        ({"add": centre.tolist()}, "already there"),
+        ({"rename": "L1", "to": "L4"}, "past C1 or S1"),
+        ({"add": [0, 0, 900]}, "outside"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            correct_ct(store, measured, wrong)
+    assert "Genant" in words_in(report_pdf(store, six))
+
+
+def test_a_readers_angle_takes_the_place_of_the_one_it_covers(store, measured, curved_phantom):
+    def readers(run_id):
+        cobbs = table(store, run_id, "angles").query("plane == 'coronal' and method == 'cobb' and side == 'left'")
+        assert cobbs["reason"].str.contains("reader").tolist() == [True]
+        return cobbs.iloc[0]
+
+    chosen = readers(correct_ct(store, measured, {"ends": ["L1", "T9"]}))
+    assert (chosen.upper_level, chosen.lower_level, chosen.angle_deg) == (
+        "T9",
+        "L1",
+        pytest.approx(30 * np.sin(np.pi / 3), abs=1.5),
+    )
+    top, bottom = curved_phantom.centres_mm[[2, 8], 2] + [10, -12]
+    rise = 40 * np.tan(np.radians(12))
+    drawn = readers(
+        correct_ct(
+            store,
+            measured,
+            {"draw": "coronal", "lines": [[[40, bottom - rise], [0, bottom]], [[0, top - rise], [40, top]]]},
+        )
+    )
+    assert (drawn.upper_level, drawn.lower_level, drawn.angle_deg) == ("T8", "L2", pytest.approx(24, abs=0.01))
+
+
+def test_five_degrees_over_the_first_visit_is_progression(store, measured):
+    for when, curve_deg in ((date(2024, 1, 1), 22), (date(2024, 6, 1), 24), (None, 40)):
+        volume = make_phantom(top="T6", curve_deg=curve_deg, spacing_mm=2.0, seed=11).volume
+        finish(store, import_study(store, volume, patient="B", cohort="C", visit_date=when).run_id)
+    history = cobb_history(store, 1)
+    assert (history["study"].tolist(), history["progressed"].tolist()) == ([2, 3, 1, 4], [None, False, True, None])
+    assert history["change_deg"][2] == pytest.approx(8, abs=1.5)
