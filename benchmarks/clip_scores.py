@@ -18,6 +18,8 @@ ROUTINE = ("routine", "routine-slip-mirrored")
 HARD = ("low-dose-slip", "twist-and-gas", "fast", "leaves-view")
 CLIPS = (*ROUTINE, *HARD, "faint")
 GROSS_MM, GROSS_DEG = 3, 5
+# A tracker with no angle still has the marked frame's.
+MIN_KNOWN = 0.03
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def shared_clip(name):
 
 def rms(values):
     known = np.asarray(values)[np.isfinite(values)]
-    return float(np.sqrt(np.mean(known**2))) if len(known) else np.nan
+    return float(np.sqrt(np.mean(known**2))) if len(known) > MIN_KNOWN * np.size(values) else np.nan
 
 
 def errors_of(clip, tracked):

@@ -20,4 +20,4 @@ try:
     ensure_worker()
     current.run()
 except InputError as error:
-    show_error(error)
+    show_error(error, announce=True)

@@ -33,7 +33,7 @@ def editor(study_id: int, *, drafting: bool = False) -> Callable[..., Any]:
     newest = last_event_id(store, study_id)
     seen = st.session_state.setdefault(key, newest)
     if refusal := st.session_state.pop("refusal", None):
-        show_error(refusal)
+        show_error(refusal, announce=True)
     if refusal or not drafting:
         st.session_state[key] = newest
     return partial(_edit, store, seen)

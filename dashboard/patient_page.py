@@ -31,8 +31,8 @@ def show_clips(clips: list[tuple[Study, Run]]) -> None:
     show_table(
         readable.segments_table(rows).drop(columns="Segment").assign(Criteria=rows["criteria"]).reset_index("Visit")
     )
-    curves = {name: read_table(one["motion.csv"]).query("segment == @segment") for name, one in files.items()}
-    show_chart(overlaid_chart(curves))
+    motions = {name: read_table(one["motion.csv"]) for name, one in files.items()}
+    show_chart(overlaid_chart({name: motion[motion["segment"] == segment] for name, motion in motions.items()}))
     if not all(run.parameters["anterior"] for _, run in clips):
         st.caption(
             "Where a visit's facing is not stated, its curves may be upside down. State it under Criteria and scale."

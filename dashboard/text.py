@@ -7,6 +7,8 @@ import streamlit as st
 
 from analysis.workflows.studies import Study
 
+# Streamlit rewrites emoji codes, addresses and arrows even when escaped. An unseen word joiner breaks them up.
+REWRITTEN = re.compile(r":(?=\S+:|/)|@|www|[-<>~](?=[-=>])")
 KINDS = {"cine": "Fluoroscopy", "ct": "CT"}
 # The word carries the meaning; the colour only helps to find it.
 BADGE_COLOURS = {
@@ -17,13 +19,14 @@ BADGE_COLOURS = {
 
 
 def plain(text: object) -> str:
-    # Streamlit also rewrites links, emoji codes and arrows after parsing. A word joiner breaks those up unseen.
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
-    return re.sub(r"(\\[:@<-]|www)(?=\S)", "\\1\u2060", escaped)
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", REWRITTEN.sub("\\g<0>\u2060", str(text)))
 
 
-def show_error(error: object) -> None:
+def show_error(error: object, *, announce: bool = False) -> None:
     st.error(plain(error), icon=":material/error:")
+    if announce:
+        # The message itself may lie off the screen.
+        st.toast("That could not be done. The red message on the page says why.", icon=":material/error:")
 
 
 def kind_of(study: Study) -> str:

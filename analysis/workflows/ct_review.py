@@ -42,7 +42,8 @@ def correct_ct(
 def _applied(named: NamedBodies, volume: Volume, edit: Mapping[str, Any]) -> tuple[NamedBodies, str]:
     match edit:
         case {"rename": level, "to": name}:
-            return corrections.rename(named, level, name, edit.get("extra", ())), f"Named {level} as {name}"
+            renamed = corrections.rename(named, level, name, edit.get("extra", ()))
+            return renamed, f"Named the bodies {renamed.levels[0]} to {renamed.levels[-1]}"
         case {"remove": level}:
             return corrections.remove(named, level), f"Removed {level}"
         case {"add": [_, _, _] as point}:

@@ -1,7 +1,7 @@
 """The report's typography. All text is escaped here, so none is read as markup."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
@@ -19,7 +19,7 @@ PLAIN, BOLD = "DejaVuSans", "DejaVuSans-Bold"
 for _name in (PLAIN, BOLD):
     registerFont(TTFont(_name, Path(matplotlib.get_data_path(), "fonts", "ttf", f"{_name}.ttf")))
 MARGIN, WIDTH = 36, A4[0] - 2 * 36 - 12
-CELL_SIZE, CELL_PADDING, LONG_CELL = 7, 3, 22
+CELL_SIZE, CELL_PADDING, LONG_CELL = 7, 3, 45
 FLAGGED = ("Exceeds", "Abnormal")
 
 
@@ -47,13 +47,12 @@ def picture(png: bytes) -> Image:
 
 
 def table(rows: pd.DataFrame) -> Table:
-    """Short columns get the room that they need, and long ones share the rest."""
+    """Each column holds its longest word, and the rest of the width goes to those with long cells."""
     cells = [list(rows), *rows.astype(str).to_numpy().tolist()]
-    needs = [
-        max(stringWidth(cell[:LONG_CELL], BOLD, CELL_SIZE) for cell in (*name.split(), *column)) + 2 * CELL_PADDING + 1
-        for name, *column in zip(*cells, strict=True)
-    ]
-    widths = [need * WIDTH / sum(needs) for need in needs]
+    columns = list(zip(*cells, strict=True))
+    least = [_width(word for cell in column for word in cell.split()) for column in columns]
+    wanted = [max(_width(cell[:LONG_CELL] for cell in column[1:]) - need, 1) for column, need in zip(columns, least, strict=True)]
+    widths = [need + more * (WIDTH - sum(least)) / sum(wanted) for need, more in zip(least, wanted, strict=True)]
     style = [
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
         ("LINEBELOW", (0, 0), (-1, -1), 0.3, "#999999"),
@@ -64,6 +63,10 @@ def table(rows: pd.DataFrame) -> Table:
         for number, row in enumerate(cells)
     ]
     return Table(content, widths, style=style, repeatRows=1)
+
+
+def _width(texts: Iterable[str]) -> float:
+    return max(stringWidth(one, BOLD, CELL_SIZE) for one in texts) + 2 * CELL_PADDING + 0.5
 
 
 def document(story: Sequence[Flowable], footer: str) -> bytes:

@@ -14,7 +14,7 @@ from analysis.workflows.colours import LEVEL_COLOURS, LEVEL_DASHES
 from analysis.workflows.overlay import corners_px, key_frames, overlay_frames
 from analysis.workflows.pdf import document, heading, picture, small, table, text, title
 from analysis.workflows.review import finished_run
-from analysis.workflows.studies import files_of, get_study, read_table, runs_of
+from analysis.workflows.studies import files_of, get_run, get_study, read_table, runs_of
 from db.store import Store
 from db.tables import Run, Study
 
@@ -42,11 +42,14 @@ def report_pdf(store: Store, run_id: int) -> bytes:
     if run.signature and run.signature.notes:
         story += [heading("The reader's notes"), text(run.signature.notes)]
     story += _cine_story(store, study, run, files) if study.kind == "cine" else _ct_story(files)
-    history = f"{run.change}, by {run.author}, {run.created_at:%Y-%m-%d %H:%M} UTC."
+    lineage = [run]
+    while parent_id := lineage[0].parent_id:
+        lineage.insert(0, get_run(store, parent_id))
+    history = [f"Run {one.id}: {one.change}, by {one.author}, {one.created_at:%Y-%m-%d %H:%M} UTC." for one in lineage]
     versions = (
         f"Report by Spinetrace {version('spinetrace')}. Model {run.model_version}. Input {run.input_digest[:12]}."
     )
-    story += [KeepTogether([heading("Notes and versions"), *(small(note) for note in (*run.notes, history, versions))])]
+    story += [KeepTogether([heading("Notes and versions"), *(small(note) for note in (*run.notes, *history, versions))])]
     footer = (
         f"{'SIMULATED. ' * study.simulated}Study {study.id}, run {run.id}. For research only: Spinetrace is not a "
         "certified medical device."

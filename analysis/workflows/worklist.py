@@ -33,6 +33,7 @@ def worklist(
         else_=Run.status,
     )
     keys = {
+        "Newest first": Study.id.desc(),
         "Oldest first": Study.id,
         "Patient": Patient.code,
         "Status": case({name: rank for rank, name in enumerate(STATUSES)}, value=status),
@@ -53,7 +54,7 @@ def worklist(
     with store.reading() as session:
         return [
             (study, run, state)
-            for study, run, state in session.execute(query.order_by(keys.get(order), Study.id.desc()))
+            for study, run, state in session.execute(query.order_by(keys[order], Study.id.desc()))
         ]
 
 

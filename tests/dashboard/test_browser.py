@@ -16,8 +16,9 @@ def click(page, name, role="button"):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("combobox", name=label).fill(option)
     page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
 
 
 def settle(page):
