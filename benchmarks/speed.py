@@ -135,7 +135,7 @@ def commands():
             "B",
             "--wait",
         )
-        rows["demo, all five studies"] = command("demo")
+        rows["demo, all six studies"] = command("demo")
     show("Whole commands", pd.DataFrame(rows).T, 1)
 
 

@@ -51,7 +51,10 @@ def table(rows: pd.DataFrame) -> Table:
     cells = [list(rows), *rows.astype(str).to_numpy().tolist()]
     columns = list(zip(*cells, strict=True))
     least = [_width(word for cell in column for word in cell.split()) for column in columns]
-    wanted = [max(_width(cell[:LONG_CELL] for cell in column[1:]) - need, 1) for column, need in zip(columns, least, strict=True)]
+    wanted = [
+        max(_width(cell[:LONG_CELL] for cell in column[1:]) - need, 1)
+        for column, need in zip(columns, least, strict=True)
+    ]
     widths = [need + more * (WIDTH - sum(least)) / sum(wanted) for need, more in zip(least, wanted, strict=True)]
     style = [
         ("VALIGN", (0, 0), (-1, -1), "TOP"),

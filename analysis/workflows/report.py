@@ -49,7 +49,9 @@ def report_pdf(store: Store, run_id: int) -> bytes:
     versions = (
         f"Report by Spinetrace {version('spinetrace')}. Model {run.model_version}. Input {run.input_digest[:12]}."
     )
-    story += [KeepTogether([heading("Notes and versions"), *(small(note) for note in (*run.notes, *history, versions))])]
+    story += [
+        KeepTogether([heading("Notes and versions"), *(small(note) for note in (*run.notes, *history, versions))])
+    ]
     footer = (
         f"{'SIMULATED. ' * study.simulated}Study {study.id}, run {run.id}. For research only: Spinetrace is not a "
         "certified medical device."

@@ -53,8 +53,7 @@ def worklist(
             query = query.where(condition)
     with store.reading() as session:
         return [
-            (study, run, state)
-            for study, run, state in session.execute(query.order_by(keys[order], Study.id.desc()))
+            (study, run, state) for study, run, state in session.execute(query.order_by(keys[order], Study.id.desc()))
         ]
 
 

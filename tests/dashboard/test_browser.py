@@ -129,7 +129,7 @@ def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path, scre
     click(page, "Undo")
     drag(page, picture, lower.pose[:2], lower.pose[:2])
     drag(page, picture, place_of(page.locator(".knob")), lower.pose[:2] + [100, -10])
-    corner = place_of(page.locator("circle:not(.knob)").first)
+    corner = place_of(page.locator(".boxes circle:not(.knob)").first)
     drag(page, picture, corner, [corner[0] + 3, corner[1]])
     click(page, "Ruler")
     drag(page, picture, [50, 100], [50, 300])
