@@ -24,6 +24,15 @@ from analysis.scoliosis.level_set_outlines import STEPS, level_set_inputs
 from analysis.scoliosis.pipeline import Models, measure_spine
 from analysis.tracking.interface import BUILT_IN, find_tracker
 from analysis.workflows.csv_tables import boxes_table, csv_bytes
+from analysis.workflows.ct_review import correct_ct
+from analysis.workflows.demo import import_demo
+from analysis.workflows.home import Store
+from analysis.workflows.importing import import_study
+from analysis.workflows.options import TrackOptions
+from analysis.workflows.overlay import overlay_video
+from analysis.workflows.report import report_pdf
+from analysis.workflows.review import remeasure
+from analysis.workflows.worker import finish
 from benchmarks.clip_scores import shared_clip
 from benchmarks.plain_drlse import plain_evolve
 from benchmarks.report import show
@@ -139,7 +148,24 @@ def commands():
     show("Whole commands", pd.DataFrame(rows).T, 1)
 
 
+def review():
+    """What the pages' buttons call, each once, on the demo's first clip and the real chest series."""
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Store(Path(scratch))
+        scan = import_study(store, read_volume(DATA / "dicom" / "ct-chest"), patient="A", cohort="B").run_id
+        finish(store, scan)
+        steps = {
+            "the demo's first result": lambda: finish(store, next(import_demo(store)).run_id),
+            "judge a clip again": lambda: remeasure(store, scan + 1, TrackOptions(criteria="surgical")),
+            "a clip's report": lambda: report_pdf(store, scan + 1),
+            "a clip's overlay video": lambda: overlay_video(store, scan + 1),
+            "correct a CT": lambda: correct_ct(store, scan, {"ends": ["T4", "T9"]}),
+            "a CT's report": lambda: report_pdf(store, scan),
+        }
+        show("Seconds", pd.Series({name: seconds(step, repeats=1) for name, step in steps.items()}).to_frame(""), 1)
+
+
 if __name__ == "__main__":
-    for part in (trackers, level_sets, commands):
+    for part in (trackers, level_sets, commands, review):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()
