@@ -42,6 +42,9 @@ def track(arguments: Arguments) -> None:
 
     request = _track_request(arguments, arguments.criteria or TrackOptions.criteria)
     outputs = analyse_cine(read_cine(arguments.cine), **request)
+    written = {(arguments.out / name).resolve() for name in (*outputs.all_files(), "errors.csv")}
+    if any(table and table.resolve() in written for table in (arguments.boxes, arguments.trajectory, arguments.truth)):
+        raise InputError("A result would be written over one of the tables given. Choose another folder for --out.")
     (arguments.out / "errors.csv").unlink(missing_ok=True)
     _deliver(outputs, arguments.out, "segments")
 

@@ -8,7 +8,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from analysis.workflows import readable
 from analysis.workflows.home import open_store
-from analysis.workflows.options import TrackOptions
+from analysis.workflows.options import COMPARISON_NOTE, FOR_COMPARISON, TrackOptions
 from analysis.workflows.pictures import frame_pictures, playback_frames
 from analysis.workflows.review import remeasure
 from analysis.workflows.studies import Run, Study, get_study, read_table
@@ -42,6 +42,8 @@ def show_cine_result(study: Study, run: Run, files: Mapping[str, bytes], edit: C
     segments, measures, motion, trajectory = (
         read_table(files[f"{name}.csv"]) for name in ("segments", "measures", "motion", "trajectory")
     )
+    if run.parameters["tracker"] in FOR_COMPARISON:
+        st.warning(COMPARISON_NOTE, icon=":material/warning:")
     if len(segments):
         show_table(readable.segments_table(segments))
         st.caption(plain(readable.judged_by(run)))

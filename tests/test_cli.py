@@ -40,6 +40,7 @@ def test_another_programs_trajectory_is_measured_as_it_is(files, tmp_path):
     segments = pd.read_csv(tmp_path / "segments.csv")
     assert segments["rotation_range_deg"][1] == pytest.approx(18, abs=0.2)
     assert segments["translation_range_mm"].isna().all()
+    assert spinetrace("track", files / "clip.mkv", "--trajectory", tmp_path / "trajectory.csv", "--out", tmp_path) == 2
 
 
 def test_ct_writes_the_documented_files(curved_phantom, tmp_path):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.imaging.resampling import sample
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.body_network import VOXELS_PER_PITCH
 from analysis.scoliosis.chain import usual_pitch_mm
@@ -16,6 +17,9 @@ ROUNDS = 3
 MIN_GAP, MIN_VOLUME = 0.45, 0.1
 # The dens or a disc can pass for one more body at an end, but its outline is this much vaguer than the rest.
 MAX_END_DOUBT = 1.65
+# Where an arch lies, to the left, back and top of its body. A tenth or more of that is bone in real scans.
+ARCH_PITCHES = np.mgrid[-0.8:0.8:13j, 0.9:2:12j, -0.5:0.5:9j].reshape(3, -1).T  # type: ignore[misc]
+ARCH_HU, MIN_ARCH_SHARE = 150, 0.015
 # A body is cut when more than this share of it lies against the scan's edge.
 MAX_SHARE_AT_EDGE = 0.025
 
@@ -88,6 +92,12 @@ def _with_cut_ends(volume: Volume, column: Column, places: np.ndarray) -> np.nda
         if 0.8 < (edge - end) / pitch < 1.5 and 0 < edge < len(column.line) - 1:
             proposed.append(end + round(pitch * min(1, (edge - end) / pitch - 0.1)))
     return np.sort(np.append(places, proposed)).astype(int)
+
+
+def have_arches(volume: Volume, bodies: Bodies) -> bool:
+    """The sternum's segments pass for vertebral bodies, but have no bone behind them."""
+    behind = bodies.centres_mm[:, None] + VOXELS_PER_PITCH * ARCH_PITCHES @ bodies.patches.steps_mm
+    return bool(np.median((sample(volume, behind) > ARCH_HU).mean(axis=1)) > MIN_ARCH_SHARE)
 
 
 def _is_whole(volume: Volume, centre_mm: np.ndarray, steps_mm: np.ndarray, inside: np.ndarray) -> bool:

@@ -13,7 +13,7 @@ from analysis.errors import InputError
 from analysis.imaging.resampling import coarsened
 from analysis.imaging.volume import Volume
 from analysis.progress import Progress, unreported
-from analysis.scoliosis.bodies import outline_bodies
+from analysis.scoliosis.bodies import have_arches, outline_bodies
 from analysis.scoliosis.body_network import BodyNetwork
 from analysis.scoliosis.cascade import Cascade, cascade_scores, load_cascades
 from analysis.scoliosis.chain import chain_places, usual_pitch_mm
@@ -75,7 +75,7 @@ def measure_spine(
     naming = name_levels(column, places)
     levels = [level for level in naming.levels if level]
     bodies = bodies.only(np.flatnonzero([level is not None for level in naming.levels]))
-    if bodies.whole.sum() < MIN_WHOLE_BODIES:
+    if bodies.whole.sum() < MIN_WHOLE_BODIES or not have_arches(volume, bodies):
         raise InputError(NO_SPINE)
     return describe_spine(volume, NamedBodies(bodies, tuple(levels), naming.certain))
 

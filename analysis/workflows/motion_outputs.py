@@ -14,9 +14,9 @@ from analysis.motion.measures import SegmentMeasures, measure_in_full
 from analysis.motion.segments import measure_segments
 from analysis.statistics.tracking_errors import LevelErrors, level_errors
 from analysis.tracking.confidence import expected_errors
-from analysis.tracking.interface import BUILT_IN, DEFAULT_TRACKER
+from analysis.tracking.interface import DEFAULT_TRACKER
 from analysis.workflows.csv_tables import csv_bytes, frames_table, trajectory_table
-from analysis.workflows.options import TrackOptions
+from analysis.workflows.options import COMPARISON_NOTE, FOR_COMPARISON, TrackOptions
 from analysis.workflows.outputs import Outputs, table_of
 
 
@@ -59,10 +59,8 @@ def motion_outputs(
     files = {"trajectory.csv": csv_bytes(trajectory_table(trajectory, times_s)), "motion.csv": csv_bytes(motion)}
     lost = zip(trajectory.levels, (~trajectory.found).sum(axis=0), strict=True)
     notes = [*notes, *(f"{level} has no pose in {count} of {len(times_s)} frames." for level, count in lost if count)]
-    if options.tracker in set(BUILT_IN) - {DEFAULT_TRACKER}:
-        notes.append(
-            f"{options.tracker} is a tracker for comparison. It does not notice a lost vertebra: check the overlay."
-        )
+    if options.tracker in FOR_COMPARISON:
+        notes.append(COMPARISON_NOTE)
     if calibration is None:
         notes.append("The pixel size is unknown, so translation is judged as a percentage alone.")
     if not segments:

@@ -3,6 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from analysis.errors import InputError
+from analysis.imaging.resampling import upright
 from analysis.imaging.study import read_volume
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.label_map import LABELS, label_map
@@ -102,3 +103,9 @@ def test_scans_with_no_usable_spine_get_a_message(curved_phantom, models):
 def test_a_real_head_has_no_spine(shared_data, models):
     with pytest.raises(InputError):
         measure_spine(read_volume(shared_data / "dicom" / "ct-head-tilted"), models)
+
+
+def test_a_sternum_is_no_spine(shared_data, models):
+    chest = upright(read_volume(shared_data / "ct" / "unlabelled" / "r01-001" / "ct.nii.gz"), 2.0)
+    with pytest.raises(InputError, match="No usable spine"):
+        measure_spine(Volume(chest.hu[:, :67], chest.affine), models)
