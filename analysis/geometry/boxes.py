@@ -39,7 +39,7 @@ class Box:
         return image_to_local(self.pose, np.reshape(self.corners_px, (4, 2)))
 
     @classmethod
-    def round(cls, frame: int, level: str, corners_px: np.ndarray, *, on_bone: bool) -> "Box":
+    def around(cls, frame: int, level: str, corners_px: np.ndarray, *, on_bone: bool) -> "Box":
         """The box along the midplane of four corners. They are kept if they were put `on_bone`."""
         top, right, bottom, left = (corners_px + np.roll(corners_px, -1, axis=0)) / 2
         (x, y), (across, down) = corners_px.mean(axis=0).tolist(), right - left

@@ -38,7 +38,7 @@ def mark_boxes(
     boxes = [
         start[marks.index(mark)]
         if mark in marks
-        else Box.round(mark["frame"], mark["level"], np.array(mark["corners"], float), on_bone=mark["onBone"])
+        else Box.around(mark["frame"], mark["level"], np.array(mark["corners"], float), on_bone=mark["onBone"])
         for mark in drawn["marks"]
     ]
     return boxes, float(np.linalg.norm(np.diff(drawn["ruler"], axis=0))) if drawn["ruler"] else None
