@@ -65,7 +65,7 @@ def _cine_story(store: Store, study: Study, run: Run, files: Mapping[str, bytes]
     )
     frames = {"Start": 0} | key_frames(motion, directed=bool(run.parameters["anterior"]))
     figure = Figure(figsize=(9, 6.6), layout="constrained")
-    above, below = (figure.add_subfigure(cell) for cell in figure.add_gridspec(2, height_ratios=[1.45, 1]))
+    above, below = figure.subfigures(2, height_ratios=[1.45, 1])  # type: ignore[misc]
     corners = corners_px(trajectory).reshape(-1, 2)
     (left, top), (right, bottom) = (
         edge(corners, axis=0) + way * trajectory["width_px"].median() for edge, way in ((np.nanmin, -1), (np.nanmax, 1))

@@ -14,7 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.needs import need
 
 ROOT = Path(__file__).resolve().parents[2]
-TIMEOUT_MS = 60_000
+# Generous, because the demo simulates and analyses six studies, perhaps on a busy machine.
+TIMEOUT_MS = 180_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=TIMEOUT_MS)
 

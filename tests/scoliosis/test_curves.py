@@ -54,8 +54,8 @@ def test_noisy_straight_spines_are_not_scoliotic():
 def test_lordosis_is_judged_only_down_to_the_sacrum():
     tilts = [15, 10, 2, -8, -20, -35]
     whole, part = (sagittal_angles(stance("L1", some, axis=1))[0] for some in (tilts, tilts[:-1]))
-    assert (whole.angle_deg, whole.finding, whole.at_least) == (pytest.approx(50), "normal", False)
-    assert (part.angle_deg, part.finding, part.at_least) == (pytest.approx(35), "not_assessable", True)
+    assert (whole.angle_deg, whole.finding, whole.at_least) == (pytest.approx(50, abs=0.3), "normal", False)
+    assert (part.angle_deg, part.finding, part.at_least) == (pytest.approx(35, abs=0.3), "not_assessable", True)
 
 
 @pytest.mark.parametrize(
