@@ -15,12 +15,15 @@ SETTINGS = (("both", "network"), ("network", "network"), ("cascade", "network"))
 MATCH_PITCHES = 0.4
 
 
-def compare(scan, models, detector, outline):
-    """A row for each whole body from C3 to L5, and the count of whole bodies reported where there is none."""
+def measured(scan, models, detector, outline):
     try:
-        spine = measure_spine(scan.volume, models, detector=detector, outline=outline)
+        return measure_spine(scan.volume, models, detector=detector, outline=outline)
     except InputError:
-        spine = None
+        return None
+
+
+def compare(scan, spine):
+    """A row for each whole body from C3 to L5, and the count of whole bodies reported where there is none."""
     centres = spine.bodies.centres_mm if spine else np.full((1, 3), np.inf)
     distances = np.linalg.norm(scan.points_mm[:, None] - centres, axis=-1)
     pitches = np.linalg.norm(np.gradient(scan.points_mm, scan.level_numbers, axis=0), axis=1)
@@ -72,7 +75,7 @@ def summary(rows, false_bodies):
 def main():
     scans = list(held_out_scans())
     for detector, outline in [sys.argv[1:]] if sys.argv[1:] else SETTINGS:
-        results = [compare(scan, models, detector, outline) for scan, models, _ in scans]
+        results = [compare(scan, measured(scan, models, detector, outline)) for scan, models, _ in scans]
         rows = [row for some, _ in results for row in some]
         show(
             f"Detector {detector}, outline {outline}",

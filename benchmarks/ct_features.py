@@ -1,66 +1,86 @@
 """The scoliosis paper's comparison, on held-out patients: HOG, LBP and Haar alone against their fusion.
 
-Each runs the paper's own stages, the cascade and then DRLSE. The windows' scores go to build/window_scores.npz,
-and their ROC curves to build/roc.html.
+Each runs the paper's own stages, the cascade and then DRLSE. The scores go to analysis/weights/held_out_*.csv,
+which the dashboard shows.
 """
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import auc, roc_curve
 
-from analysis.scoliosis.cascade import load_cascades, window_scores
-from analysis.scoliosis.reformats import VIEWS
-from analysis.scoliosis.training.windows import labelled_windows
-from analysis.weights import weights_path
+from analysis.scoliosis.cascade import cascade_name, load_cascades
+from analysis.scoliosis.evaluation import window_counts
+from analysis.scoliosis.features import KINDS
+from analysis.weights import SHIPPED, weights_path
 from benchmarks.clip_scores import rms
-from benchmarks.ct_accuracy import compare
-from benchmarks.ct_folds import KINDS, held_out_scans
+from benchmarks.ct_accuracy import compare, measured
+from benchmarks.ct_folds import held_out_scans
 from benchmarks.report import mean_by_patient, show
-from benchmarks.shared_data import BUILD
 
-NEGATIVES_A_VIEW = 10_000
+COUNTS = ["on_body", "off_body"]
+
+
+def subject_row(bodies, false_bodies, spine):
+    """Where the spine has several curves, the fit is that of the largest."""
+    tangents = [one for one in spine.angles if (one.plane, one.method) == ("coronal", "tangent")] if spine else []
+    fit = max(tangents, key=lambda one: one.angle_deg, default=None)
+    published = bodies["published"]
+    return {
+        "labels": "published" if published.all() else "mixed" if published.any() else "model-labelled",
+        "bodies": len(bodies),
+        "found": bodies["found"].sum(),
+        "false_bodies": false_bodies,
+        "centre_error_mm": bodies["centre_mm"].mean() if "centre_mm" in bodies else None,
+        "r_squared": fit and fit.r_squared,
+        "rmse_mm": fit and fit.rmse_mm,
+    }
+
+
+def summary(windows, bodies, false_bodies):
+    false_alarms, hits, _ = roc_curve(
+        np.repeat([1, 0], len(windows)),
+        np.tile(windows["score"], 2),
+        sample_weight=windows[COUNTS].to_numpy().T.ravel(),
+    )
+    return {
+        "AUC": f"{auc(false_alarms, hits):.4f}",
+        "hits at 1% false alarms": f"{np.interp(0.01, false_alarms, hits):.3f}",
+        "bodies found %": mean_by_patient(bodies, "found", 1, 100),
+        "false bodies": false_bodies,
+        "centre error mm": mean_by_patient(bodies, "centre_mm"),
+        "RMSE mm": f"{rms(bodies['centre_mm']):.2f}",
+        "Dice": mean_by_patient(bodies, "dice", 3),
+    }
 
 
 def main():
-    rng, scores, labels = np.random.default_rng(1), defaultdict(list), []
-    bodies, false_bodies = defaultdict(list), defaultdict(int)
+    windows, bodies, subjects = [], [], []
     for scan, models, folder in held_out_scans():
-        cascades = {
-            kind: load_cascades(weights_path("cascade" if kind == "fused" else f"cascade-{kind}", folder))
-            for kind in KINDS
-        }
-        for view in VIEWS:
-            windows = labelled_windows([scan], view, rng)
-            corners = np.append(windows.positives, rng.permutation(windows.negatives)[:NEGATIVES_A_VIEW])
-            labels.append(np.arange(len(corners)) < len(windows.positives))
-            for kind in KINDS:
-                scores[kind].append(window_scores(cascades[kind][view], windows.channels, corners))
+        whole = scan.centres.query("whole and level != 'S2'")
+        counts = window_counts(scan.volume, list(whole["level"]), scan.points_mm[whole.index], folder)
+        windows.append(counts.assign(patient=scan.patient))
+        spines = {}
         for kind in KINDS:
-            rows, count = compare(scan, replace(models, cascades=cascades[kind]), "cascade", "drlse")
-            bodies[kind] += rows
-            false_bodies[kind] += count
-    labels, scores = np.concatenate(labels), {kind: np.concatenate(parts) for kind, parts in scores.items()}
-    np.savez_compressed(BUILD / "window_scores.npz", is_body=labels, **scores)
-    figure, table = go.Figure(layout={"xaxis": {"type": "log", "title": "False alarms"}, "yaxis_title": "Hits"}), {}
-    for kind in KINDS:
-        false_alarms, hits, _ = roc_curve(labels, scores[kind])
-        figure.add_scatter(x=false_alarms, y=hits, name=kind)
-        rows = pd.DataFrame(bodies[kind])
-        table[kind] = {
-            "AUC": f"{roc_auc_score(labels, scores[kind]):.4f}",
-            "hits at 1% false alarms": f"{np.interp(0.01, false_alarms, hits):.3f}",
-            "bodies found %": mean_by_patient(rows, "found", 1, 100),
-            "false bodies": false_bodies[kind],
-            "centre error mm": mean_by_patient(rows, "centre_mm"),
-            "RMSE mm": f"{rms(rows['centre_mm']):.2f}",
-            "Dice": mean_by_patient(rows, "dice", 3),
-        }
-    figure.write_html(BUILD / "roc.html")
-    show(f"{labels.sum()} windows on a body and {(~labels).sum()} off", pd.DataFrame(table).T)
+            cascades = load_cascades(weights_path(cascade_name(kind), folder))
+            spines[kind] = measured(scan, replace(models, cascades=cascades), "cascade", "drlse")
+        for kind, spine in (spines | {"default": measured(scan, models, "both", "network")}).items():
+            rows, false_bodies = compare(scan, spine)
+            bodies.append(pd.DataFrame(rows).assign(features=kind))
+            about = {"patient": scan.patient, "scan": scan.name, "features": kind}
+            subjects.append(about | subject_row(bodies[-1], false_bodies, spine))
+    windows = pd.concat(windows).groupby(["patient", "features", "score"], as_index=False)[COUNTS].sum()
+    bodies, subjects = pd.concat(bodies), pd.DataFrame(subjects).sort_values(["patient", "scan"], kind="stable")
+    windows.to_csv(SHIPPED / "held_out_windows.csv", index=False)
+    subjects.to_csv(SHIPPED / "held_out_subjects.csv", index=False, float_format="%.4f")
+    false_bodies = subjects.groupby("features")["false_bodies"].sum()
+    table = {
+        kind: summary(*(one[one["features"] == kind] for one in (windows, bodies)), false_bodies[kind])
+        for kind in KINDS
+    }
+    on_body, off_body = windows.query("features == 'fused'")[COUNTS].sum()
+    show(f"{on_body} windows on a body and {off_body} off", pd.DataFrame(table).T)
 
 
 if __name__ == "__main__":

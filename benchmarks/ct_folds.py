@@ -3,8 +3,7 @@
 import argparse
 import logging
 
-import torch
-
+from analysis.devices import choose_device
 from analysis.scoliosis.pipeline import Models
 from analysis.scoliosis.training.dataset import load_scans, phantom_scans
 from analysis.scoliosis.training.windows import train_cascades
@@ -26,7 +25,6 @@ FOLDS = (
     ),
     ("totalseg-s0002", "verse006", "verse007", "colonog-0518", "hcc-009", "lidc-0314", "tcga-ay-4070a", "tcga-de-a4ma"),
 )
-KINDS = ("hog", "lbp", "haar", "fused")
 
 
 def fold_folder(number):
@@ -37,7 +35,7 @@ def held_out_scans():
     """Each scan, with the models that never saw its patient, and their folder."""
     scans = load_scans(DATA / "ct")
     for number, patients in enumerate(FOLDS):
-        models = Models.load(torch.device("cpu"), fold_folder(number))
+        models = Models.load(choose_device(), fold_folder(number))
         yield from ((scan, models, fold_folder(number)) for scan in scans if scan.patient in patients)
 
 
@@ -53,7 +51,7 @@ def main():
                 train(model, DATA / "ct", out, bfloat16=bfloat16, held_out=patients)
         if not weights_path("cascade", out).exists():
             scans = [scan for scan in load_scans(DATA / "ct") if scan.patient not in patients]
-            train_cascades(scans + phantom_scans(), out, kinds=KINDS)
+            train_cascades(scans + phantom_scans(), out)
 
 
 if __name__ == "__main__":

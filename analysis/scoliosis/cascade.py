@@ -66,6 +66,11 @@ def cascade_scores(
     return np.mean(scores, axis=0)
 
 
+def cascade_name(kind: str) -> str:
+    """The model that uses this one of the features' KINDS."""
+    return "cascade" if kind == "fused" else f"cascade-{kind}"
+
+
 def save_cascades(cascades: Mapping[str, Cascade], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     arrays = {

@@ -11,6 +11,7 @@ from skimage.feature import local_binary_pattern
 
 from analysis.scoliosis.reformats import WINDOW_PX
 
+KINDS = ("hog", "lbp", "haar", "fused")
 ORIENTATIONS, PATTERNS = 9, 10
 HOG_CELL_PX, HOG_BLOCK_PX, LBP_CELL_PX = 5, 11, 7
 # Edges, lines and a chequer, each at three sizes of rectangle.
@@ -29,7 +30,7 @@ FEATURES = np.array(list(product(range(2, WINDOW_PX, 3), range(2, WINDOW_PX, 3),
 
 
 def features_of_kind(kind: str) -> np.ndarray:
-    """Indices into FEATURES. `kind` is hog, lbp, haar or fused."""
+    """Indices into FEATURES. `kind` is one of KINDS."""
     return np.flatnonzero((KIND_OF_CHANNEL[FEATURES[:, 2]] == kind) | (kind == "fused"))
 
 

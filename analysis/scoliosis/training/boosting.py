@@ -13,14 +13,18 @@ MIN_STUMPS, MAX_STUMPS = 12, 120
 SAMPLES = 5000
 FEATURES_A_ROUND = 500
 BINS, BIN_WIDTH = 32, 8
+CACHED_FEATURES = 20
 
 
 def best_stump(bins: torch.Tensor, labels: np.ndarray, weights: np.ndarray) -> tuple[int, int, np.ndarray]:
     """The weighted least-squares stump on `bins` (features, samples): its feature, last low bin and two values."""
-    sums = torch.zeros(2, len(bins), BINS)
-    for total, amounts in zip(sums, (weights, weights * labels), strict=True):
-        total.scatter_add_(1, bins.long(), torch.from_numpy(amounts).float().expand(bins.shape))
-    below = sums.cumsum(2)
+    # Each class has bins of its own, so that one pass gives both sums.
+    by_class = bins + torch.from_numpy(BINS * (labels > 0)).to(bins.dtype)
+    amounts, sums = torch.from_numpy(weights).float(), torch.zeros(len(bins), 2 * BINS)
+    for total, part in zip(sums.split(CACHED_FEATURES), by_class.split(CACHED_FEATURES), strict=True):
+        total.scatter_add_(1, part.long(), amounts.expand(part.shape))
+    off, on = sums.split(BINS, dim=1)
+    below = torch.stack([on + off, on - off]).cumsum(2)
     weight, signed = torch.stack([below, below[..., -1:] - below], dim=-1)
     means = signed / (weight + 1e-6)
     feature, split = divmod(int((means * signed).sum(-1).argmax()), BINS)

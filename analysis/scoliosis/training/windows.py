@@ -1,14 +1,16 @@
 """The cascade's training windows: on a body's centre, and everywhere else along and beside the spine."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from analysis.scoliosis.cascade import save_cascades
+from analysis.imaging.volume import Volume
+from analysis.scoliosis.cascade import cascade_name, save_cascades
 from analysis.scoliosis.chain import usual_pitch_mm
-from analysis.scoliosis.features import feature_channels, features_of_kind
+from analysis.scoliosis.features import KINDS, feature_channels, features_of_kind
 from analysis.scoliosis.line import SpineLine
 from analysis.scoliosis.reformats import PX_PER_PITCH, SIDEWAYS_PX, VIEWS, reformat
 from analysis.scoliosis.training.boosting import train_cascade
@@ -21,6 +23,16 @@ NEAR, FAR = 0.065, 0.2
 
 
 @dataclass(frozen=True)
+class Marks:
+    """A scan's true centres, head to foot. A level's number is its place in the usual column, from 0 at C1."""
+
+    volume: Volume
+    points_mm: np.ndarray
+    level_numbers: np.ndarray
+    whole: np.ndarray
+
+
+@dataclass(frozen=True)
 class Windows:
     """All the pictures' channels, one below the other, and the corners of the right and the wrong windows."""
 
@@ -29,7 +41,7 @@ class Windows:
     negatives: np.ndarray
 
 
-def labelled_windows(scans: Sequence[LabelledScan], view: str, rng: np.random.Generator) -> Windows:
+def labelled_windows(scans: Sequence[Marks], view: str, rng: np.random.Generator) -> Windows:
     pictures, positives, negatives, top = [], [], [], 0
     for scan in scans:
         for number in range(ON_SPINE_PICTURES + OFF_SPINE_PICTURES):
@@ -50,22 +62,25 @@ def labelled_windows(scans: Sequence[LabelledScan], view: str, rng: np.random.Ge
             along = (picture.places[:, None] - places) / pitch_mm[places]
             distances = np.hypot(along[:, None], (columns[..., None] - SIDEWAYS_PX) / PX_PER_PITCH / 1.5)
             corners = (top + rows) * channels.shape[1] + columns
-            positives.append(corners[on_spine & (distances[..., scan.centres["whole"]] < NEAR).any(axis=-1)])
-            negatives.append(corners[(not on_spine) | (np.abs(along[rows]) > FAR).all(axis=-1)])
+            positives.append(corners[on_spine & (distances[..., scan.whole] < NEAR).any(axis=-1)])
+            # Where a level is skipped, an unmarked body lies between two marks.
+            in_gap = ((along[:, :-1] > 0) & (along[:, 1:] < 0) & (np.diff(scan.level_numbers) > 1)).any(axis=-1)
+            negatives.append(corners[(not on_spine) | ((np.abs(along) > FAR).all(axis=-1) & ~in_gap)[rows]])
             pictures.append(channels)
             top += len(channels)
     return Windows(np.vstack(pictures), np.concatenate(positives), np.concatenate(negatives))
 
 
-def train_cascades(
-    scans: Sequence[LabelledScan], out: Path, *, kinds: Sequence[str] = ("fused",), seed: int = 0
-) -> None:
+def train_cascades(scans: Sequence[LabelledScan], out: Path, *, kinds: Sequence[str] = KINDS, seed: int = 0) -> None:
     """Writes `cascade` for the fused features, and `cascade-<kind>` for a single kind."""
     rng = np.random.default_rng(seed)
-    windows = {view: labelled_windows(scans, view, rng) for view in VIEWS}
+    marks = [Marks(one.volume, one.points_mm, one.level_numbers, one.centres["whole"].to_numpy(bool)) for one in scans]
+    windows = {view: labelled_windows(marks, view, rng) for view in VIEWS}
     for kind in kinds:
+        # A cascade is the same whichever others are trained with it.
+        own_rng = deepcopy(rng)
         cascades = {
-            view: train_cascade(one.channels, one.positives, one.negatives, features_of_kind(kind), rng)
+            view: train_cascade(one.channels, one.positives, one.negatives, features_of_kind(kind), own_rng)
             for view, one in windows.items()
         }
-        save_cascades(cascades, weights_path("cascade" if kind == "fused" else f"cascade-{kind}", out))
+        save_cascades(cascades, weights_path(cascade_name(kind), out))
