@@ -1,8 +1,8 @@
 """The paper's experiment with finer grids of rotations, on L2 and L4 of the routine clip."""
 
 import pandas as pd
-import torch
 
+from analysis.devices import choose_device
 from analysis.progress import unreported
 from analysis.tracking import siamfc
 from benchmarks.clip_scores import errors_of, rms, shared_clip
@@ -19,7 +19,7 @@ def main():
     clip, rows = shared_clip("routine"), {}
     boxes = [box for box in clip.boxes if box.level in ("L2", "L4")]
     for grid in GRIDS:
-        errors = errors_of(clip, siamfc.track(clip.frames, boxes, torch.device("cpu"), unreported, rotations_deg=grid))
+        errors = errors_of(clip, siamfc.track(clip.frames, boxes, choose_device(), unreported, rotations_deg=grid))
         rows[str(grid)] = {
             "mean °": errors[..., 2].mean(),
             "variance": errors[..., 2].var(),

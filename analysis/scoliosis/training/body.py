@@ -77,10 +77,11 @@ def train_body_network(examples: Sequence[BodyExample], out: Path, schedule: Sch
     torch.manual_seed(schedule.seed)
     network = BodyNetwork().to(schedule.device)
 
-    def batch_loss(rng: np.random.Generator) -> torch.Tensor:
+    def make_batch(rng: np.random.Generator) -> list[np.ndarray]:
         chosen = rng.choice(len(examples), BATCH, p=share / share.sum())
-        patches = np.stack([_patch(examples[index], rng) for index in chosen])
-        hu, inside = torch.from_numpy(patches).to(schedule.device).unbind(1)
+        return list(np.stack([_patch(examples[index], rng) for index in chosen], axis=1))
+
+    def batch_loss(hu: torch.Tensor, inside: torch.Tensor) -> torch.Tensor:
         with schedule.precision():
             logits = network(hu)
         found = logits.sigmoid()
@@ -88,5 +89,5 @@ def train_body_network(examples: Sequence[BodyExample], out: Path, schedule: Sch
         return 4 * functional.binary_cross_entropy_with_logits(logits, inside) + 1 - dice
 
     optimiser = torch.optim.AdamW(network.parameters(), lr=5e-3, weight_decay=0.03)
-    fit(network, optimiser, batch_loss, schedule, weights_path("body.checkpoint", out))
+    fit(network, optimiser, make_batch, batch_loss, schedule, weights_path("body.checkpoint", out))
     save_network(network, weights_path("body", out))

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from analysis.imaging.resampling import grid_points, interpolate, upright
+from analysis.imaging.resampling import grid_points, upright
 from analysis.imaging.volume import AIR_HU, Volume
 from analysis.scoliosis.column_network import REGIONS, SPACING_MM, ColumnNetwork
 from analysis.scoliosis.training.dataset import LABEL_LEVELS, LabelledScan
@@ -35,7 +35,7 @@ class _Example:
     dense_mm: np.ndarray
 
 
-def _example(scan: LabelledScan) -> _Example:
+def _example(scan: LabelledScan, device: torch.device) -> _Example:
     volume = upright(scan.volume, SOURCE_SPACING_MM)
     points = grid_points(volume.affine, volume.hu.shape).reshape(-1, 3)
     numbers, centres = scan.level_numbers, scan.points_mm
@@ -55,23 +55,30 @@ def _example(scan: LabelledScan) -> _Example:
     channels = np.stack([volume.hu.ravel(), to_line.clip(max=FAR_MM), to_centre.clip(max=FAR_MM), level, known])
     return _Example(
         volume,
-        torch.from_numpy(channels.astype(np.float32)).reshape(-1, *volume.hu.shape),
+        torch.from_numpy(channels.astype(np.float32)).reshape(-1, *volume.hu.shape).to(device),
         curve(along),
         points[volume.hu.ravel() > 150],
     )
 
 
-def _warped_points(example: _Example, rng: np.random.Generator) -> np.ndarray:
-    """Where a patch's voxels lie in the scan: bent, turned, scaled and perhaps mirrored."""
-    points = grid_points(np.diag([SPACING_MM] * 3 + [1]), PATCH_ZYX)
-    points -= points[-1, -1, -1] / 2
-    for axis, most_mm in ((0, 22), (1, 10)):
-        wave = np.sin(2 * np.pi * (points[:, :1, :1, 2] / rng.uniform(220, 450) + rng.random()))
-        points[..., axis] += most_mm * rng.random() ** 2 * wave
+def _warped_grid(example: _Example, rng: np.random.Generator) -> torch.Tensor:
+    """Where a patch's voxels lie, from −1 to 1 across the scan: bent, turned, scaled and perhaps mirrored."""
+    z, y, x = ((np.arange(count) - (count - 1) / 2) * SPACING_MM for count in PATCH_ZYX)
+    waves = [
+        np.sin(2 * np.pi * (z / rng.uniform(220, 450) + rng.random())) * most_mm * rng.random() ** 2
+        for most_mm in (22, 10)
+    ]
     scale = np.exp(rng.normal(0, 0.09) + rng.normal(0, 0.05, 3)) * [rng.choice([-1, 1]), 1, 1]
     matrix = Rotation.from_euler("xyz", rng.normal(0, [9, 11, 14]), degrees=True).as_matrix() * scale
     near = example.line_mm if rng.random() < 0.72 else example.dense_mm
-    return (points @ matrix.T + rng.choice(near) + rng.normal(0, 16, 3)).astype(np.float32)
+    middles_mm = np.column_stack([*waves, z]) @ matrix.T + near[rng.integers(len(near))] + rng.normal(0, 16, 3)
+    size, steps = np.array(example.volume.hu.shape[::-1]), matrix.T / SOURCE_SPACING_MM
+    parts = np.vstack(
+        [example.volume.to_voxels(middles_mm) + 0.5 - size / 2, y[:, None] * steps[1], x[:, None] * steps[0]]
+    )
+    scaled = torch.from_numpy(2 * parts / size).float().to(example.channels.device, non_blocking=True)
+    slices, rows, columns = scaled.split(list(PATCH_ZYX))
+    return slices[:, None, None] + (rows[:, None] + columns)
 
 
 def _other_scanner(hu: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
@@ -82,23 +89,25 @@ def _other_scanner(hu: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
         rod = [slice(start, start + 2) for start in rng.integers(8, 32, 3)]
         start = rng.integers(0, 25)
         rod[rng.integers(3)] = slice(start, start + rng.integers(8, 40))
-        hu[tuple(rod)] = 2500
-    return hu + torch.from_numpy(rng.standard_normal(hu.shape, np.float32)) * rng.uniform(0, 25)
+        hu[tuple(rod)].fill_(2500)
+    generator = torch.Generator(hu.device).manual_seed(int(rng.integers(2**62)))
+    return hu + torch.randn(hu.shape, generator=generator, device=hu.device) * rng.uniform(0, 25)
 
 
 def _patch(example: _Example, rng: np.random.Generator) -> torch.Tensor:
-    points = _warped_points(example, rng)
-    patch = interpolate(example.channels, torch.from_numpy(example.volume.to_voxels(points).astype(np.float32)))
+    """Made on the example's own device, since a processor cannot keep a GPU fed."""
+    grid = _warped_grid(example, rng)
+    patch = functional.grid_sample(example.channels[None], grid[None], padding_mode="border", align_corners=False)[0]
     patch[0] = _other_scanner(patch[0], rng)
-    outside = torch.from_numpy(~example.volume.contains(points))
+    outside = grid.abs().amax(dim=-1) > 1
     for axis, count in enumerate(PATCH_ZYX):
         # A scan may end anywhere, and some are cropped tightly round the spine.
         for end in (0, 1):
             if rng.random() < (0.2 if axis == 0 else 0.08):
                 cut = int(rng.integers(1, count // 3))
                 outside.narrow(axis, end * (count - cut), cut).fill_(True)
-    patch[0][outside] = AIR_HU
-    patch[1:3, outside] = FAR_MM
+    patch[0].masked_fill_(outside, AIR_HU)
+    patch[1:3].masked_fill_(outside, FAR_MM)
     return patch
 
 
@@ -110,15 +119,18 @@ def _heat_loss(logits: torch.Tensor, target: torch.Tensor, known: torch.Tensor) 
 
 
 def train_column_finder(scans: Sequence[LabelledScan], out: Path, schedule: Schedule) -> None:
-    examples = [_example(scan) for scan in scans]
+    examples = [_example(scan, schedule.device) for scan in scans]
     # Necks are scarce, so a scan's share grows with its cervical bodies.
     share = np.array([6 + len(scan.centres) + 3 * (scan.level_numbers < 7).sum() for scan in scans])
     torch.manual_seed(schedule.seed)
     network = ColumnNetwork().to(schedule.device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    region_of_level = REGION_OF_LEVEL.to(schedule.device)
 
-    def batch_loss(rng: np.random.Generator) -> torch.Tensor:
+    def make_batch(rng: np.random.Generator) -> list[torch.Tensor]:
         chosen = rng.choice(len(examples), BATCH, p=share / share.sum())
-        patches = torch.stack([_patch(examples[index], rng) for index in chosen]).to(schedule.device)
+        return [torch.stack([_patch(examples[index], rng) for index in chosen])]
+
+    def batch_loss(patches: torch.Tensor) -> torch.Tensor:
         hu, to_line, to_centre, level, known = patches.unbind(1)
         with schedule.precision():
             maps = network(hu)
@@ -126,11 +138,11 @@ def train_column_finder(scans: Sequence[LabelledScan], out: Path, schedule: Sche
         loss = _heat_loss(maps.line[:, 0], line, known) + _heat_loss(maps.centre[:, 0], centre, known)
         near = functional.avg_pool3d((to_line < 10) * known, 2)
         level = functional.avg_pool3d(level, 2)
-        region = REGION_OF_LEVEL.to(level.device)[level.round().long().clamp(0, len(LABEL_LEVELS) - 1)]
+        region = region_of_level[level.round().long().clamp(0, len(LABEL_LEVELS) - 1)]
         naming = functional.cross_entropy(maps.region, region, reduction="none")
         naming = naming + 0.2 * functional.smooth_l1_loss(maps.level[:, 0], level, reduction="none")
         return loss + 0.5 * (near * naming).sum() / (near.sum() + 20)
 
     optimiser = torch.optim.AdamW(network.parameters(), lr=4e-3, weight_decay=0.03)
-    fit(network, optimiser, batch_loss, schedule, weights_path("column.checkpoint", out))
+    fit(network, optimiser, make_batch, batch_loss, schedule, weights_path("column.checkpoint", out), parallel=False)
     save_network(network, weights_path("column", out))

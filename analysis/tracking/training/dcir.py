@@ -28,15 +28,19 @@ def train_dcir(projections: Sequence[np.ndarray], out: Path, schedule: Schedule)
         poses = rng.uniform([0.15, 0.15, 0], [0.85, 0.85, 1], (PATCHES_PER_PICTURE, 3)) * [*picture.shape[::-1], 360]
         patches.append(appearances(band_pass(picture, BODY_PX), poses, PATCH_BODIES * BODY_PX, PATCH_PX) * PATCH_PX)
     torch.manual_seed(schedule.seed)
-    encoder, inputs = (make_encoder().to(schedule.device), torch.from_numpy(np.vstack(patches)).to(schedule.device))
+    encoder, inputs = make_encoder().to(schedule.device), np.vstack(patches)
     for depth, layer in enumerate(encoder):
         pair = nn.Sequential(layer, nn.Linear(WIDTHS[depth + 1], WIDTHS[depth])).to(schedule.device)
         optimiser = torch.optim.AdamW(pair.parameters(), lr=2e-3)
-        fit(pair, optimiser, partial(_loss, pair, inputs), schedule, weights_path(f"dcir{depth}.checkpoint", out))
-        inputs = layer(inputs).detach()
+        checkpoint = weights_path(f"dcir{depth}.checkpoint", out)
+        fit(pair, optimiser, partial(_batch, inputs), partial(_loss, pair), schedule, checkpoint, parallel=False)
+        inputs = layer(torch.from_numpy(inputs).to(schedule.device)).numpy(force=True)
     save_network(encoder.half(), weights_path("dcir", out))
 
 
-def _loss(autoencoder: nn.Module, inputs: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-    clean = inputs[rng.integers(len(inputs), size=BATCH)]
+def _batch(inputs: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    return [inputs[rng.integers(len(inputs), size=BATCH)]]
+
+
+def _loss(autoencoder: nn.Module, clean: torch.Tensor) -> torch.Tensor:
     return functional.mse_loss(autoencoder(clean + NOISE * clean.std() * torch.randn_like(clean)), clean)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 import skimage.data
 
+from analysis.geometry.poses import compose
 from analysis.imaging.cine import to_grey
 from analysis.imaging.frames import Frames
 from analysis.imaging.nifti import read_nifti
@@ -23,6 +25,9 @@ TEST_SCANS = ("verse005", "totalseg-example")
 MAX_FRAME_GAP = 30
 MAX_SHIFT_PX = 32
 MIN_MATCH = 0.7
+TURN_SD_DEG = 3.0
+# Against the target's own spread.
+NOISE, MAX_OVERLAY = (0.04, 0.6), 0.6
 
 
 def bundled_pictures() -> list[np.ndarray]:
@@ -40,14 +45,22 @@ def ct_projections(folder: Path) -> list[np.ndarray]:
     return projections
 
 
-def still_pair(picture: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Target crop, search crop, and the target's (x, y) offset from the search crop's centre."""
+class Pair(NamedTuple):
+    """`offset_px` is the target's (x, y) from the search crop's centre. The search crop was cut `turn_deg` askew."""
+
+    target: np.ndarray
+    search: np.ndarray
+    offset_px: np.ndarray
+    turn_deg: float
+
+
+def still_pair(picture: np.ndarray, rng: np.random.Generator) -> Pair:
     pose, step_px = _random_place(picture, rng)
     return _pair(picture, pose, picture, pose, step_px, rng)
 
 
-def video_pair(videos: Sequence[Frames], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The same from two frames at most 30 apart. Plain correlation says where the patch went."""
+def video_pair(videos: Sequence[Frames], rng: np.random.Generator) -> Pair:
+    """From two frames at most 30 apart. Plain correlation says where the patch went."""
     frames = videos[int(rng.integers(len(videos)))]
     index = int(rng.integers(len(frames)))
     later_index = min(index + int(rng.integers(1, MAX_FRAME_GAP + 1)), len(frames) - 1)
@@ -75,16 +88,21 @@ def _pair(
     later_pose: np.ndarray,
     step_px: float,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # The two crops are never turned against each other, so that the features stay sensitive to rotation.
-    offset = rng.uniform(-MAX_SHIFT_PX, MAX_SHIFT_PX, 2)
+) -> Pair:
+    offset, turn_deg = rng.uniform(-MAX_SHIFT_PX, MAX_SHIFT_PX, 2), rng.normal(0, TURN_SD_DEG)
+    askew = later_pose + np.array([0, 0, turn_deg])
     target = crop(first, first_pose, step_px, TARGET_PX)
-    search = crop(later, later_pose - np.append(offset, 0) * step_px, step_px, SEARCH_PX)
-    contrast, noise, sign = target.std() + 1e-3, rng.uniform(0.02, 0.3), rng.choice([-1, 1])
+    search = crop(later, compose(askew, np.append(-offset * step_px, 0)), step_px, SEARCH_PX)
+    contrast, sign = target.std() + 1e-3, rng.choice([-1, 1])
+    noise, grain_px = np.exp(rng.uniform(*np.log(NOISE))), rng.uniform(0.3, 1.0)
 
     def degraded(pixels: np.ndarray) -> np.ndarray:
+        pixels = (pixels - pixels.mean()) / contrast
+        # An X-ray is see-through: other things drift across the target, and are not to be followed.
+        other = crop(first, *_random_place(first, rng), len(pixels))
+        pixels += rng.uniform(0, MAX_OVERLAY) * (other - other.mean()) / (other.std() + 1e-3)
         shading = cv2.resize(rng.standard_normal((3, 3), np.float32), pixels.shape, interpolation=cv2.INTER_CUBIC)
-        grain = rng.standard_normal(pixels.shape, np.float32)
-        return (sign * pixels / contrast + 0.3 * shading + noise * grain).astype(np.float32)
+        grain = cv2.GaussianBlur(rng.standard_normal(pixels.shape, np.float32), (0, 0), grain_px)
+        return (sign * pixels + 0.3 * shading + noise * grain / grain.std()).astype(np.float32)
 
-    return degraded(target), degraded(search), offset
+    return Pair(degraded(target), degraded(search), offset, turn_deg)

@@ -63,11 +63,11 @@ def train_siamese(anatomies: Sequence[Anatomy], out: Path, schedule: Schedule) -
     network = SiameseNetwork().to(schedule.device)
     offsets = torch.arange(-REACH, REACH + 1, device=schedule.device)
 
-    def batch_loss(rng: np.random.Generator) -> torch.Tensor:
+    def make_batch(rng: np.random.Generator) -> list[np.ndarray]:
         pairs = [_pair(examples[index], rng) for index in rng.integers(len(examples), size=BATCH)]
-        template, patch, truth = (
-            torch.from_numpy(np.stack(part)).float().to(schedule.device) for part in zip(*pairs, strict=True)
-        )
+        return [np.stack(part) for part in zip(*pairs, strict=True)]
+
+    def batch_loss(template: torch.Tensor, patch: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
         target, search = network.target(network.embed(template)), network.embed(patch)
         squared = (offsets - truth[:, :1, None]) ** 2 + (offsets[:, None] - truth[:, 1:2, None]) ** 2
         logits = SCORE_SHARPNESS * network.scores(target, search).flatten(1)
@@ -76,5 +76,5 @@ def train_siamese(anatomies: Sequence[Anatomy], out: Path, schedule: Schedule) -
         return 0.5 * finding + ((steps - truth) / truth.new_tensor(TOLERANCE)).square().log1p().mean()
 
     optimiser = torch.optim.AdamW(network.parameters(), lr=6e-3, weight_decay=0.01)
-    fit(network, optimiser, batch_loss, schedule, weights_path("siamese.checkpoint", out))
+    fit(network, optimiser, make_batch, batch_loss, schedule, weights_path("siamese.checkpoint", out))
     save_network(network, weights_path("siamese", out))

@@ -1,4 +1,4 @@
-"""Training the paper's network with its logistic loss."""
+"""Training the paper's network with its logistic loss, and a second that teaches it the angle."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,16 +9,17 @@ from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 
 from analysis.imaging.frames import Frames
-from analysis.tracking.siamfc_network import LAYERS, SCORE_PX, STRIDE, SiamFcNetwork
+from analysis.tracking.siamfc_network import LAYERS, SCORE_GAIN, SCORE_PX, STRIDE, SiamFcNetwork
 from analysis.tracking.training.generic_pairs import bundled_pictures, still_pair, video_pair
 from analysis.weights import weights_path
 from analysis.weights.fitting import Schedule, fit, save_network
 
-STEPS = 500
+STEPS = 2500
 BATCH = 16
 POSITIVE_RADIUS_PX = 12
-# The paper's 1e-5 suits its 20 epochs of 65,000 frames; a short schedule needs far larger steps.
-LEARNING_RATE = 0.03
+LEARNING_RATE = 2e-3
+POSE_WEIGHT, SHARPNESS, UPSAMPLING = 0.3, 4.0, 4
+PLACE_SD_PX, ANGLE_SD_DEG = 1.5, 0.8
 
 
 def logistic_loss(scores: torch.Tensor, offsets_px: torch.Tensor) -> torch.Tensor:
@@ -28,27 +29,67 @@ def logistic_loss(scores: torch.Tensor, offsets_px: torch.Tensor) -> torch.Tenso
     return functional.softplus(torch.where(distance <= POSITIVE_RADIUS_PX, -scores, scores)).mean()
 
 
+def pose_loss(scores: torch.Tensor, offsets_px: torch.Tensor, askew_deg: torch.Tensor) -> torch.Tensor:
+    """The tracker's own choice of turn and place, as a cross-entropy. `scores` is (pairs, turns, 17, 17).
+
+    The logistic loss alone asks nothing of a turned crop's score, by which the tracker finds the angle.
+    """
+    fine = functional.interpolate(scores, scale_factor=UPSAMPLING, mode="bicubic")
+    axis = (torch.arange(fine.shape[-1], device=scores.device) - (fine.shape[-1] - 1) / 2) * STRIDE / UPSAMPLING
+    across, down = ((axis - offsets_px[..., None]) / PLACE_SD_PX).square().unbind(2)
+    misfit = across[..., None, :] + down[..., None] + (askew_deg / ANGLE_SD_DEG).square()[..., None, None]
+    return functional.cross_entropy(SHARPNESS * fine.flatten(1), (-misfit / 2).flatten(1).softmax(1))
+
+
+def turned(
+    search: torch.Tensor, offsets_px: torch.Tensor, turns_deg: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each crop cut again at each of its turns, (pairs, turns, side, side), and where the target then lies."""
+    cos, sin = turns_deg.deg2rad().cos(), turns_deg.deg2rad().sin()
+    matrices = torch.stack([cos, -sin, sin, cos], dim=-1).unflatten(-1, (2, 2))
+    axis = torch.linspace(-1, 1, search.shape[-1], device=search.device)
+    grid = matrices[:, :, None, None, :, 0] * axis[:, None] + matrices[:, :, None, None, :, 1] * axis[:, None, None]
+    crops = functional.grid_sample(search[:, None], grid.flatten(1, 2), "bicubic", "reflection", align_corners=True)
+    return crops.reshape(grid.shape[:-1]), (offsets_px[:, None, :, None] * matrices).sum(dim=2)
+
+
 def train_siamfc(projections: Sequence[np.ndarray], videos: Sequence[Frames], out: Path, schedule: Schedule) -> None:
     pictures = [*bundled_pictures(), *projections]
     torch.manual_seed(schedule.seed)
-    network = SiamFcNetwork(batch_norm=True).to(schedule.device)
+    network = SiamFcNetwork(batch_norm=True).to(schedule.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def batch_loss(rng: np.random.Generator) -> torch.Tensor:
+    def make_batch(rng: np.random.Generator) -> list[np.ndarray]:
         pairs = [
             video_pair(videos, rng) if videos and index % 2 else still_pair(pictures[choice], rng)
             for index, choice in enumerate(rng.integers(len(pictures), size=BATCH))
         ]
-        target, search, offsets = (
-            torch.from_numpy(np.stack(part)).to(schedule.device) for part in zip(*pairs, strict=True)
-        )
-        with schedule.precision():
-            target, search = network.embed(target), network.embed(search)
-        return logistic_loss(network.scores(target, search), offsets)
+        askew_deg = rng.normal(0, 0.7, (BATCH, 1)) + rng.uniform(0.7, 4, (BATCH, 1)) * [-1, 0, 1]
+        return [*(np.stack(part) for part in zip(*pairs, strict=True)), askew_deg]
 
-    optimiser = torch.optim.SGD(network.parameters(), lr=LEARNING_RATE, momentum=0.9, weight_decay=5e-4)
-    fit(network, optimiser, batch_loss, schedule, weights_path("siamfc.checkpoint", out))
+    def batch_loss(*batch: torch.Tensor) -> torch.Tensor:
+        target, search, offsets_px, turn_deg, askew_deg = batch
+        search, offsets_px = turned(search, offsets_px, askew_deg - turn_deg[:, None])
+        with schedule.precision():
+            target, search = network.embed(target), network.embed(search.flatten(0, 1))
+        scores = scores_by_turn(network, target, search.unflatten(0, askew_deg.shape))
+        return logistic_loss(scores[:, 1], offsets_px[:, 1]) + POSE_WEIGHT * pose_loss(scores, offsets_px, askew_deg)
+
+    optimiser = torch.optim.AdamW(network.parameters(), lr=LEARNING_RATE, weight_decay=0.02)
+    checkpoint = weights_path("siamfc.checkpoint", out)
+    # Forked workers would share one position in a video's temporary file.
+    fit(network, optimiser, make_batch, batch_loss, schedule, checkpoint, parallel=not videos)
     # Half precision halves the file, and is far finer than the training's noise.
     save_network(_folded(network).half(), weights_path("siamfc", out))
+
+
+def scores_by_turn(network: SiamFcNetwork, target: torch.Tensor, search: torch.Tensor) -> torch.Tensor:
+    """`network.scores` for each turn. A matrix product has a cheaper gradient than a grouped convolution."""
+    side = target.shape[-1]
+    products = torch.einsum("pck,ptcyx->ptkyx", target.float().flatten(2), search.float())
+    sums = functional.fold(products.flatten(0, 1).flatten(2).flip(1), search.shape[-1] + side - 1, side)
+    return (
+        sums[:, 0, side - 1 : 1 - side, side - 1 : 1 - side].unflatten(0, search.shape[:2]) * SCORE_GAIN + network.bias
+    )
 
 
 def _folded(trained: SiamFcNetwork) -> SiamFcNetwork:
