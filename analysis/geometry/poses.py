@@ -39,10 +39,10 @@ def relative(pose: np.ndarray, other: np.ndarray) -> np.ndarray:
 def patch_to_image(pose: np.ndarray, shape_yx: tuple[int, ...], step_px: float | np.ndarray) -> np.ndarray:
     """The 2 × 3 matrix from the pixels of a patch centred on `pose`, `step_px` apart, to the image's.
 
-    Several poses, (n, 3), give (n, 2, 3).
+    Several poses, (..., 3), give (..., 2, 3).
     """
     angle = np.radians(pose[..., 2])
     cos, sin = step_px * np.cos(angle), step_px * np.sin(angle)
     y, x = (shape_yx[0] - 1) / 2, (shape_yx[1] - 1) / 2
     rows = [cos, -sin, pose[..., 0] - cos * x + sin * y, sin, cos, pose[..., 1] - sin * x - cos * y]
-    return np.array(rows).T.reshape(*pose.shape[:-1], 2, 3).copy()
+    return np.array(rows).reshape(6, -1).T.reshape(*pose.shape[:-1], 2, 3).copy()

@@ -19,6 +19,7 @@ REACH_BODIES = 2.6
 FIELD_SAMPLES = 12
 # The collimator and burned-in text lie this near an end of the grey scale, in every frame.
 EXTREME_SHARE = 0.025
+BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 def body_size_px(boxes: Sequence[Box]) -> float:
@@ -36,21 +37,21 @@ def body_size_px(boxes: Sequence[Box]) -> float:
 
 @dataclass(frozen=True)
 class Detail:
-    """A window of a frame. Its first bin is centred on `origin_px`."""
+    """A window of a frame. Its first bin is centred on `origin_px`. `field` is 1 in the X-ray field."""
 
     pixels: np.ndarray
+    field: np.ndarray
     origin_px: np.ndarray
     bin_px: int
 
-    def matrix(self, pose: np.ndarray, shape_yx: tuple[int, ...], step_px: float | np.ndarray) -> np.ndarray:
-        """From the pixels of a patch centred on `pose` to the window's."""
-        matrix = patch_to_image(pose, shape_yx, step_px)
-        matrix[..., 2] -= self.origin_px
-        return matrix / self.bin_px
-
     def cut(self, pose: np.ndarray, shape_yx: tuple[int, int], step_px: float) -> np.ndarray:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(self.pixels, self.matrix(pose, shape_yx, step_px), shape_yx[::-1], flags=flags)
+        """The patch centred on a pose. Several poses, (n, 3), give (n, rows, columns)."""
+        matrices = patch_to_image(pose.reshape(-1, 3), shape_yx, step_px)
+        matrices[..., 2] -= self.origin_px
+        patches = np.empty((len(matrices), *shape_yx), np.float32)
+        for matrix, patch in zip(matrices / self.bin_px, patches, strict=True):
+            cv2.warpAffine(self.pixels, matrix, shape_yx[::-1], patch, BACKWARDS)
+        return patches.reshape(*pose.shape[:-1], *shape_yx)
 
 
 class DetailFilter:
@@ -61,34 +62,36 @@ class DetailFilter:
         self.bin_px = max(1, int(body_px / BINS_PER_BODY + 0.35))
         self._bins_xy, spare = np.divmod(frames.shape_yx[::-1], self.bin_px)
         self._first_px = spare // 2
+        self._origin_px = self._first_px + (self.bin_px - 1) / 2
         self.field = self._field()
-        self._cover = self._blurred(self.field, SHADING).clip(min=1e-3)
+        self._uncover = 1 / self._blurred(self.field, SHADING).clip(min=1e-3)
 
     def window(self, index: int, poses: np.ndarray) -> Detail:
         """The part of a frame round `poses` (n, 3), of which some may be NaN."""
-        centres, reach = self._to_bins(poses[:, :2]), REACH_BODIES * self.body_px / self.bin_px
-        low = (np.nanmin(centres, axis=0) - reach).clip(0, self._bins_xy - 2).astype(int)
-        high = np.ceil(np.nanmax(centres, axis=0) + reach + 1).clip(low + 2, self._bins_xy).astype(int)
-        part = np.s_[low[1] : high[1], low[0] : high[0]]
-        binned, field = self._binned(self.frames[index], low, high), self.field[part]
-        # Without its mean, a picture and its negative give exactly opposite detail.
-        binned = (binned - binned.mean()) * field
-        detail = (binned - self._blurred(binned, SHADING) / self._cover[part]) * field
-        origin_px = self._first_px + low * self.bin_px + (self.bin_px - 1) / 2
-        return Detail(self._blurred(detail, GRAIN), origin_px, self.bin_px)
+        centres, reach = poses[:, :2], REACH_BODIES * self.body_px
+        return self.between(index, np.fmin.reduce(centres) - reach, np.fmax.reduce(centres) + reach)
 
-    def field_of(self, window: Detail) -> np.ndarray:
-        """1 where the window's pixels lie in the X-ray field."""
-        (x, y), (rows, columns) = np.rint(self._to_bins(window.origin_px)).astype(int), window.pixels.shape
-        return self.field[y : y + rows, x : x + columns]
+    def between(self, index: int, low_px: np.ndarray, high_px: np.ndarray) -> Detail:
+        """The part of a frame between two corners."""
+        low = np.minimum(np.maximum(self._to_bins(low_px), 0), self._bins_xy - 2).astype(int)
+        high = np.minimum(np.maximum(self._to_bins(high_px) + 2, low + 2), self._bins_xy).astype(int)
+        part = np.s_[low[1] : high[1], low[0] : high[0]]
+        detail, field = self._binned(self.frames[index], low, high), self.field[part]
+        # Without its mean, a picture and its negative give exactly opposite detail.
+        detail -= cv2.mean(detail)[0]
+        detail *= field
+        shading = self._blurred(detail, SHADING)
+        detail -= cv2.multiply(shading, self._uncover[part], shading)
+        detail *= field
+        return Detail(self._blurred(detail, GRAIN), field, self._origin_px + low * self.bin_px, self.bin_px)
 
     def in_view(self, points_px: np.ndarray) -> np.ndarray:
-        bins = np.rint(np.nan_to_num(self._to_bins(points_px), nan=-1)).astype(int)
-        inside = bins.clip(0, self._bins_xy - 1)
+        bins = np.rint(self._to_bins(points_px))
+        inside = np.fmin(np.fmax(bins, 0), self._bins_xy - 1).astype(int)
         return (inside == bins).all(axis=-1) & (self.field[inside[..., 1], inside[..., 0]] > 0)
 
     def _to_bins(self, points_px: np.ndarray) -> np.ndarray:
-        return (points_px - self._first_px - (self.bin_px - 1) / 2) / self.bin_px
+        return (points_px - self._origin_px) / self.bin_px
 
     def _binned(self, frame: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         (left, top), (right, bottom) = self._first_px + np.array([low, high]) * self.bin_px

@@ -25,7 +25,8 @@ RETURN_TURNS_DEG = (0, -10, 10)
 LONG_STEP = np.array([3.5, 3.5, 0.07])
 # The marked frame counts as this many in the template, which holds it against drift.
 MARK_WEIGHT = 4
-RENEW_TEMPLATE_EVERY = 4
+# The template is a mean, which changes ever less. It is renewed when its frames have grown by this share, or number.
+RENEWAL_SHARE, RENEWAL_FRAMES = 0.6, 24
 WIDE_OFFSETS = 1.2 * np.array([(x, y, 0) for x, y in itertools.product(range(-3, 4), range(-1, 2))])
 
 
@@ -33,11 +34,16 @@ class Finder:
     """It remembers how each vertebra looks, how well it usually matches, and where it sits on its neighbours."""
 
     def __init__(self, network: SiameseNetwork, detail: DetailFilter, shapes: Sequence[Box]) -> None:
+        network.freeze()
         self.network, self.detail = network, detail
         self.body_px, self.step_px = detail.body_px, detail.body_px / PATCH_PX_PER_BODY
         self.cell = np.array([STRIDE * self.step_px, STRIDE * self.step_px, np.degrees(1)])
         marked = [self._patches(detail.window(box.frame, box.pose[None]), box.pose[None]) for box in shapes]
-        self.sums, self.frames_seen = MARK_WEIGHT * np.concatenate(marked), 0
+        self.sums, self.frames_seen, self.renewal = MARK_WEIGHT * np.concatenate(marked), 0, 0.0
+        reach = torch.arange(-REACH, REACH + 1.0, device=network.cells.device)
+        y, x = torch.cartesian_prod(reach, reach).T
+        # For each place in the scores: the step to it, and the cost of going so far.
+        self.offsets, self.costs = torch.stack([x, y, 0 * x], dim=1), FAR_PEAK_COST * (x**2 + y**2) / REACH**2
         self.usual = np.full(len(shapes), network.chance_match)
         # From each level to the next; unknown until both have been seen in one frame.
         self.marked_links = np.full((len(shapes) - 1, 3), np.nan)
@@ -47,11 +53,12 @@ class Finder:
         self, index: int, guess: np.ndarray, known: np.ndarray, sought: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every level's best pose, whether it is held, and its match. The `known` levels' guesses are kept."""
-        if self.frames_seen % RENEW_TEMPLATE_EVERY == 0 or self.frames_seen < RENEW_TEMPLATE_EVERY:
+        if self.frames_seen >= self.renewal:
             self.target = self.network.target(self._embed(self.sums))
+            self.renewal = self.frames_seen + min(RENEWAL_SHARE * self.frames_seen, RENEWAL_FRAMES)
         self.frames_seen += 1
         window = self.detail.window(index, guess)
-        poses, match = self._locate(window, guess)
+        poses, match = self._locate(window, guess, sought)
         found = self._accepted(poses, match) & sought
         if not known.any() and 2 * found.sum() <= (sought & self.detail.in_view(guess[:, :2])).sum():
             wide = self._locate_widely(index, guess)
@@ -74,27 +81,34 @@ class Finder:
         self.links[linked] = relative(poses[:-1], poses[1:])[linked]
         self.marked_links = np.where(np.isnan(self.marked_links), self.links, self.marked_links)
 
-    def _locate(self, window: Detail, guess: np.ndarray, *, again: bool = True) -> tuple[np.ndarray, np.ndarray]:
-        search = self._embed(self._patches(window, guess))
-        scores = self.network.scores(self.target, search)
+    def _locate(
+        self, window: Detail, guess: np.ndarray, sought: np.ndarray, *, again: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Only the `sought` levels and their neighbours are looked at. The rest keep their guesses, with no match."""
+        first, last = np.flatnonzero(sought)[[0, -1]].tolist()
+        levels = slice(max(first - 1, 0), last + 2)
+        target, search = self.target.of(levels), self._embed(self._patches(window, guess[levels]))
+        scores = self.network.scores(target, search)
         # Neighbours move nearly alike, so each votes on where the next has gone.
         votes = functional.pad(functional.max_pool2d(scores, 3, 1, 1), (0, 0, 0, 0, 1, 1))
-        offsets = torch.arange(-REACH, REACH + 1, device=scores.device)
-        far = FAR_PEAK_COST * (offsets**2 + offsets[:, None] ** 2) / REACH**2
-        peaks = (scores + NEIGHBOUR_VOTE * (votes[2:] + votes[:-2]) - far).flatten(1).argmax(1)
-        start = torch.stack([offsets[peaks % len(offsets)], offsets[peaks // len(offsets)], 0 * peaks], dim=1)
-        steps, match = (part.cpu().numpy() for part in self.network.align(self.target, search, start.float()))
+        peaks = ((scores + NEIGHBOUR_VOTE * (votes[2:] + votes[:-2])).flatten(1) - self.costs).argmax(1)
+        steps, match = np.zeros_like(guess), np.zeros(len(guess))
+        steps[levels], match[levels] = (
+            part.cpu().numpy() for part in self.network.align(target, search, self.offsets[peaks])
+        )
         poses = compose(guess, steps * self.cell)
-        if again and (np.abs(steps[match > MIN_SHARE_OF_USUAL * self.usual]) > LONG_STEP).any():
-            return self._locate(window, poses, again=False)
+        far = sought & (match > MIN_SHARE_OF_USUAL * self.usual) & (np.abs(steps) > LONG_STEP).any(axis=1)
+        if again and far.any():
+            closer, better = self._locate(window, poses, far, again=False)
+            poses[far], match[far] = closer[far], better[far]
         return poses, match
 
     def _locate_widely(self, index: int, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The whole column shifted to where it matches best, so that no level takes its neighbour's place."""
-        starts = guess + WIDE_OFFSETS[:, None] * self.body_px
+        starts, every = guess + WIDE_OFFSETS[:, None] * self.body_px, np.ones(len(guess), bool)
         window = self.detail.window(index, starts.reshape(-1, 3))
-        tries = [self._locate(window, start, again=False) for start in starts]
-        return self._locate(window, max(tries, key=lambda one: one[1].sum())[0])
+        tries = [self._locate(window, start, every, again=False) for start in starts]
+        return self._locate(window, max(tries, key=lambda one: one[1].sum())[0], every)
 
     def _returned(
         self, window: Detail, poses: np.ndarray, held: np.ndarray, sought: np.ndarray
@@ -103,7 +117,7 @@ class Finder:
         beside = np.convolve(held, [1, 0, 1])[1:-1] > 0
         missing = sought & ~held & beside & self.detail.in_view(self._rims(poses)).all(axis=1)
         for turn_deg in RETURN_TURNS_DEG if missing.any() else ():
-            tried, match = self._locate(window, poses + np.outer(missing, [0, 0, turn_deg]))
+            tried, match = self._locate(window, poses + np.outer(missing, [0, 0, turn_deg]), missing)
             tried = np.where(missing[:, None], tried, poses)
             sure = missing & (match > REFOUND_SHARE_OF_USUAL * self.usual)
             for level in np.flatnonzero(sure & self._accepted(tried, np.where(held, 2, match * sure))):
@@ -138,7 +152,7 @@ class Finder:
         return poses[:, None, :2] + self.body_px * 0.6 * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]])
 
     def _patches(self, window: Detail, poses: np.ndarray) -> np.ndarray:
-        return np.stack([window.cut(pose, PATCH_YX, self.step_px) for pose in poses])
+        return window.cut(poses, PATCH_YX, self.step_px)
 
     def _embed(self, patches: np.ndarray) -> torch.Tensor:
         return self.network.embed(torch.from_numpy(patches).to(self.network.cells.device))

@@ -1,19 +1,22 @@
 """A clip as a sum of rigid shadows: one for each vertebra, and a wide one that moves with the lowest."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from analysis.geometry.poses import image_to_local, local_to_image
-from analysis.tracking.detail import Detail, DetailFilter
+from analysis.geometry.poses import patch_to_image, relative
+from analysis.tracking.blocks import BLOCK
+from analysis.tracking.detail import BACKWARDS, Detail, DetailFilter
 
-BLOCK = 6
 # Lengths are in body sizes.
-LAYER_YX = (2.4, 4.4)
-PELVIS_YX, PELVIS_RISE = (5.0, 6.0), 1.0
-OWN_HALF_HEIGHT = 0.44
-PELVIS_SHARE = 0.35
+LAYER_YX = (2.1, 4.1)
+PELVIS_YX, PELVIS_RISE = (4.2, 5.0), 0.8
+OWN_HALF_HEIGHT = 0.38
+# Room round the layers, for the poses to move in.
+MARGIN = 0.1
+PELVIS_SHARE = 0.25
 MOMENTUM = 0.3
-BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 class Layers:
@@ -23,31 +26,54 @@ class Layers:
         self.detail, body = detail, detail.body_px / detail.bin_px
         rows, columns = (BLOCK * round(side * body / BLOCK) for side in LAYER_YX)
         self.y, self.x = (axis - axis.mean() for axis in np.mgrid[:rows, :columns].astype(np.float32))
-        local = np.stack([self.x, self.y], axis=-1) * detail.bin_px
-        points = local_to_image(posture[:, None, None], local)
-        claims = sum(self._claim(image_to_local(pose, points)) for pose in posture)
+        # For each layer, its pixels in every vertebra's own coordinates.
+        links = relative(posture, posture[:, None]) / [detail.bin_px, detail.bin_px, 1]
+        claims = np.stack([self._claims(one, body).sum(axis=0) for one in links])
         rim = np.minimum(self.x.max() - np.abs(self.x), self.y.max() - np.abs(self.y)) / (0.15 * body)
-        self.share = (self._claim(local) / (claims + 1e-3) * rim.clip(0, 1)).astype(np.float32)
+        self.share = (self._claims(np.zeros((1, 3)), body) / (claims + 1e-3) * rim.clip(0, 1)).astype(np.float32)
         self.templates, self._update = np.zeros((2, *self.share.shape), np.float32)
         self.pelvis = np.zeros([round(side * body) for side in PELVIS_YX], np.float32)
         down, across = (np.array(self.x.shape) - self.pelvis.shape) / 2
         self._pelvis_to_layer = np.array([[1, 0, across], [0, 1, down - PELVIS_RISE * body], [0, 0, 1]])
 
-    def residuals(self, window: Detail, poses: np.ndarray, gains: np.ndarray, out: np.ndarray) -> np.ndarray:
-        """What the layers leave of the window. `out` receives the same in each vertebra's own coordinates."""
-        left = window.pixels.copy()
-        matrices = window.matrix(poses, self.x.shape, window.bin_px)
-        _subtract(left, self.pelvis, matrices[-1] @ self._pelvis_to_layer, gains[-1])
-        for template, matrix, gain in zip(self.templates, matrices, gains, strict=True):
-            _subtract(left, template, matrix, gain)
-        left *= self.detail.field_of(window)
-        for matrix, patch in zip(matrices, out, strict=True):
-            cv2.warpAffine(left, matrix, patch.shape[::-1], patch, BACKWARDS)
-        return left
+    def windows(self, frames: Sequence[int], poses: np.ndarray) -> list[Detail]:
+        """The part of each frame that the vertebrae's layers cover."""
+        matrices = patch_to_image(poses, self.x.shape, self.detail.bin_px)
+        low, high = _bounds(matrices, self.x.shape)
+        margin = MARGIN * self.detail.body_px
+        return list(map(self.detail.between, frames, low.min(axis=1) - margin, high.max(axis=1) + margin))
 
-    def on_pelvis(self, window: Detail, poses: np.ndarray, left: np.ndarray) -> np.ndarray:
-        matrix = window.matrix(poses[-1], self.x.shape, window.bin_px) @ self._pelvis_to_layer
-        return cv2.warpAffine(left, matrix, self.pelvis.shape[::-1], flags=BACKWARDS)
+    def residuals(
+        self, windows: Sequence[Detail], poses: np.ndarray, gains: np.ndarray, on_pelvis: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What the layers leave of each window, in each vertebra's own coordinates: (frames, levels, rows, columns).
+
+        `on_pelvis` receives the same in the pelvis's coordinates.
+        """
+        origins = np.array([(*window.origin_px, 0) for window in windows])[:, None]
+        matrices = patch_to_image((poses - origins) / [self.detail.bin_px, self.detail.bin_px, 1], self.x.shape, 1)
+        matrices = np.concatenate([matrices, matrices[:, -1:] @ self._pelvis_to_layer], axis=1)
+        layers, amounts = [*self.templates, self.pelvis], (-np.column_stack([gains, gains[:, -1]])).tolist()
+        # A shadow is drawn only in the rectangle that it covers.
+        low, high = _bounds(matrices, np.array([layer.shape for layer in layers]))
+        sizes = np.array([window.pixels.shape[::-1] for window in windows])[:, None]
+        corners = np.concatenate([low.clip(0, sizes), (high + 1).clip(0, sizes)], axis=-1).astype(int)
+        shifted = matrices.copy()
+        shifted[..., 2] -= corners[..., :2]
+        out = np.empty((len(windows), *self.templates.shape), np.float32)
+        for number, (window, rectangles) in enumerate(zip(windows, corners.tolist(), strict=True)):
+            rest = window.pixels.copy()
+            for layer, matrix, amount, (left, top, right, bottom) in zip(
+                layers, shifted[number], amounts[number], rectangles, strict=True
+            ):
+                if left < right and top < bottom:
+                    part = rest[top:bottom, left:right]
+                    cv2.scaleAdd(cv2.warpAffine(layer, matrix, (right - left, bottom - top)), amount, part, part)
+            rest *= window.field
+            patches = out[number] if on_pelvis is None else [*out[number], on_pelvis[number]]
+            for patch, matrix in zip(patches, matrices[number], strict=False):
+                cv2.warpAffine(rest, matrix, patch.shape[::-1], patch, BACKWARDS)
+        return out
 
     def absorb(self, mean: np.ndarray, pelvis_mean: np.ndarray, rate: float) -> None:
         """Take the mean residuals into the layers. The first go to the vertebrae alone."""
@@ -58,22 +84,17 @@ class Layers:
             self._update = update * (1 - self.share)
             self.pelvis += rate * PELVIS_SHARE * pelvis_mean
 
-    def _claim(self, local_px: np.ndarray) -> np.ndarray:
-        """Arches overlap their neighbours, so the claim widens away from the body."""
-        x, y = np.moveaxis(np.abs(local_px) / self.detail.body_px, -1, 0)
+    def _claims(self, links: np.ndarray, body: float) -> np.ndarray:
+        """On a layer that lies at `links` from some vertebrae. Arches overlap, so a claim widens away from the body."""
+        matrices = (patch_to_image(links, (1, 1), 1) / body).astype(np.float32)[..., None, None]
+        x, y = (np.abs(row[:, 0] * self.x + row[:, 1] * self.y + row[:, 2]) for row in matrices.swapaxes(0, 1))
         ratio = y / (OWN_HALF_HEIGHT * (0.85 + 0.3 * x))
         return ((x < LAYER_YX[1] / 2) & (y < LAYER_YX[0] / 2)) / (1 + np.square(ratio * ratio * ratio))
 
 
-def _subtract(pixels: np.ndarray, layer: np.ndarray, matrix: np.ndarray, gain: float) -> None:
-    """Only the rectangle that the layer covers is touched."""
-    (xx, xy, x), (yx, yy, y) = matrix.tolist()
-    rows, columns = layer.shape
-    xs, ys = (
-        (at, at + a * columns, at + b * rows, at + a * columns + b * rows) for a, b, at in ((xx, xy, x), (yx, yy, y))
-    )
-    left, top = max(0, int(min(xs))), max(0, int(min(ys)))
-    part = pixels[top : max(0, int(max(ys)) + 1), left : max(0, int(max(xs)) + 1)]
-    if part.size:
-        shadow = cv2.warpAffine(layer, np.array([[xx, xy, x - left], [yx, yy, y - top]]), part.shape[::-1])
-        cv2.scaleAdd(shadow, -gain, part, part)
+def _bounds(matrices: np.ndarray, shapes_yx: np.ndarray | tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The least and greatest x and y that patches reach, with the pixel beyond the rim that interpolation shades."""
+    sides = np.asarray(shapes_yx)[..., None, ::-1]
+    middles = matrices[..., 2] + (matrices[..., :2] * (sides - 1) / 2).sum(axis=-1)
+    reach = (np.abs(matrices[..., :2]) * (sides + 1) / 2).sum(axis=-1)
+    return middles - reach, middles + reach

@@ -1,10 +1,11 @@
 """The default tracker: the siamese search, the layered refinement, and a verdict on each pose."""
 
 from collections.abc import Sequence
+from functools import partial
 
+import cv2
 import numpy as np
 import torch
-from scipy import ndimage
 
 from analysis.geometry.boxes import BOX_CORNERS, Box
 from analysis.geometry.poses import local_to_image
@@ -17,8 +18,9 @@ from analysis.tracking.finder import Finder
 from analysis.tracking.marks import anchored
 from analysis.tracking.refinement import refine
 from analysis.tracking.siamese_network import PlainPixels, SiameseNetwork
-from analysis.tracking.siamese_search import search
+from analysis.tracking.siamese_search import search, search_again
 from analysis.tracking.smoothing import smooth_poses
+from analysis.tracking.workers import workers
 from analysis.weights import load_network
 
 MIN_CONFIDENCE = 0.3
@@ -39,14 +41,17 @@ def track(
 ) -> Trajectory:
     """`learned` and `refined` switch the network and the refinement off, for the ablation."""
     marks = Trajectory.from_boxes(boxes, len(frames))
-    detail = DetailFilter(frames, body_size_px(boxes))
-    network = load_network(SiameseNetwork(), "siamese", device) if learned else PlainPixels().to(device)
-    sightings = search(Finder(network, detail, marks.shapes), marks, part_of(progress, 0, 0.45))
-    poses, held, confidence = sightings.poses, sightings.held, sightings.match.clip(0, 1)
-    if refined:
-        fit = refine(detail, poses, held, part_of(progress, 0.45, 1))
+    with workers() as each:
+        detail = DetailFilter(frames, body_size_px(boxes))
+        network = load_network(SiameseNetwork(), "siamese", device) if learned else PlainPixels().to(device)
+        finder = Finder(network, detail, marks.shapes)
+        seen = search(finder, marks, part_of(progress, 0, 0.45))
+        again = partial(search_again, finder, seen)
+        fit = refine(detail, seen, again, each, part_of(progress, 0.45, 1)) if refined else None
+    poses, held, confidence = seen.poses, seen.held, seen.match.clip(0, 1)
+    if fit is not None:
         confidence = confidence_of(fit.variances, detail.body_px)
-        candidates = ndimage.maximum_filter1d(held, 2 * MAX_GUESSED_FRAMES + 1, axis=0)
+        candidates = cv2.dilate(held.astype(np.uint8), np.ones((2 * MAX_GUESSED_FRAMES + 1, 1), np.uint8)) > 0
         shown = fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)
         held = candidates & shown & (confidence > MIN_CONFIDENCE)
         # A layer that no marked frame shows is not the marked vertebra.

@@ -25,12 +25,14 @@ class MirrorConv(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, side: int, *, stride: int = 1, dilation: int = 1) -> None:
         padding = dilation * (side - stride) // 2
         super().__init__(inputs, outputs // 2, side, stride, padding, dilation, bias=False)
+        self.frozen: torch.Tensor | None = None
+
+    def kernels(self) -> torch.Tensor:
+        mirrored = self.weight.flip(3).roll(self.in_channels // 2, 1)
+        return torch.cat([self.weight, mirrored]).to(memory_format=torch.channels_last)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        mirrored = self.weight.flip(3).roll(self.in_channels // 2, 1)
-        return self._conv_forward(
-            pixels.contiguous(memory_format=torch.channels_last), torch.cat([self.weight, mirrored]), None
-        )
+        return self._conv_forward(pixels, self.kernels() if self.frozen is None else self.frozen, None)
 
 
 class Gated(nn.Module):
@@ -42,7 +44,7 @@ class Gated(nn.Module):
         self.gate = MirrorConv(inputs, outputs, 3, dilation=dilation)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        return 2 * self.value(features) * (1 + self.gate(features.abs())).sigmoid()
+        return self.value(features).mul_(2) * self.gate(features.abs()).add_(1).sigmoid_()
 
 
 class Target(NamedTuple):
@@ -52,6 +54,9 @@ class Target(NamedTuple):
     weights: torch.Tensor  # (1, rows, columns)
     spectrum: torch.Tensor
     solver: torch.Tensor  # (3, values): from a feature residual to a step in x, y and angle
+
+    def of(self, levels: slice) -> "Target":
+        return Target(*(field[levels] for field in self))
 
 
 class SiameseNetwork(nn.Module):
@@ -75,13 +80,19 @@ class SiameseNetwork(nn.Module):
         self.place = nn.Parameter(1 - (x**2 + y**2) / 40)
         self.relaxation = nn.Parameter(torch.ones(3, 1))
 
+    def freeze(self) -> None:
+        """Mirror the kernels once and for all. The weights must not change or move afterwards."""
+        for module in self.modules():
+            if isinstance(module, MirrorConv):
+                module.frozen = module.kernels()
+
     def embed(self, patches: torch.Tensor) -> torch.Tensor:
         """(n, 64, 80) patches of detail as (n, 8, 32, 40) features."""
         level = patches[:, 16:-16, 16:-16].abs().mean(dim=(1, 2), keepdim=True)
         scaled = patches.abs() / (level + 1e-6)
         # The inverse hyperbolic sine tames metal and gas. Written out, it is several times faster.
-        tamed = (scaled + (scaled.square() + 1).sqrt()).log() * patches.sign()
-        features = self.features(tamed[:, None])
+        tamed = scaled.square().add_(1).sqrt_().add_(scaled).log_().copysign_(patches)
+        features = self.features(tamed[:, None]).contiguous()
         return features * (1 + features.square().sum(1, keepdim=True)).rsqrt()
 
     def target(self, embedded: torch.Tensor) -> Target:
@@ -107,14 +118,17 @@ class SiameseNetwork(nn.Module):
 
     def align(self, target: Target, search: torch.Tensor, start: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Gauss-Newton from `start`, (n, 3) as x and y in cells and an angle in radians: steps and matches."""
-        steps, across = start, torch.stack([-self.cells[..., 1], self.cells[..., 0]], dim=-1)
         to_unit = 2 / start.new_tensor(search.shape[:1:-1])
+        across = torch.stack([-self.cells[..., 1], self.cells[..., 0]], dim=-1)
+        shifts = torch.eye(2, device=start.device)[:, None, None].expand(-1, *self.cells.shape)
+        # The grid is linear in the shift and in the angle's cosine and sine.
+        steps, basis = start, (torch.cat([shifts, self.cells[None], across[None]]) * to_unit).flatten(1)
         for _ in range(ALIGN_STEPS):
-            shift, angle = steps[:, None, None, :2], steps[:, None, None, 2:]
-            grid = (self.cells * angle.cos() + across * angle.sin() + shift) * to_unit
-            seen = functional.grid_sample(search, grid, align_corners=False)
+            angle = steps[:, 2:]
+            grid = torch.cat([steps[:, :2], angle.cos(), angle.sin()], dim=1) @ basis
+            seen = functional.grid_sample(search, grid.view(-1, *self.cells.shape), align_corners=False)
             seen = seen / _weighted_norm(seen, target.weights)
-            steps = steps - (target.solver @ (seen - target.features).flatten(1)[..., None])[..., 0]
+            steps = steps - (target.solver * (seen - target.features).flatten(1)[:, None]).sum(2)
         return steps, (seen * target.features * target.weights).sum(dim=(1, 2, 3))
 
 

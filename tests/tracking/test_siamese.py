@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import cv2
@@ -136,3 +137,32 @@ def test_a_later_box_recovers_a_track_that_nothing_else_could(clip):
 def test_sixteen_bits_and_repeated_frames_change_nothing(clip, plain):
     frames = [frame.astype(np.uint16) * 16 + 1000 for frame in clip.cine.frames for _ in range(2)]
     assert_near(tracked(frames, clip.truth.boxes_on(0)).poses[::2], plain.poses, 0.2, 0.2)
+
+
+def test_a_jolt_in_frames_that_the_search_skips_is_followed(clip):
+    """A long and slow clip, in which single frames are thrown sideways."""
+    order, jolted = np.repeat(np.arange(10), 24), [50, 101, 155, 156, 203]
+    frames, poses = [clip.cine.frames[index] for index in order], clip.truth.poses[order]
+    for index in jolted:
+        frames[index] = np.roll(frames[index], 9, axis=0)
+    poses[jolted] += [0, 9, 0]
+    trajectory = tracked(frames, clip.truth.boxes_on(0))
+    assert trajectory.found.all()
+    assert_near(trajectory.poses[jolted], poses[jolted])
+
+
+def test_the_threads_timing_cannot_change_a_result(clip, plain):
+    again = tracked(clip.cine.frames, clip.truth.boxes_on(0))
+    assert again.poses.tobytes() == plain.poses.tobytes()
+    assert again.confidence.tobytes() == plain.confidence.tobytes()
+
+
+def test_a_cancelled_track_leaves_no_thread_or_setting_behind(clip, cpu):
+    def cancel_late(fraction):
+        if fraction > 0.7:
+            raise InterruptedError
+
+    before = cv2.getNumThreads(), torch.get_num_threads(), threading.active_count()
+    with pytest.raises(InterruptedError):
+        siamese.track(clip.cine.frames, clip.truth.boxes_on(0), cpu, cancel_late)
+    assert (cv2.getNumThreads(), torch.get_num_threads(), threading.active_count()) == before
