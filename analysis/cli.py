@@ -1,266 +1,231 @@
-"""The `spinetrace` command. Each command imports what it needs, so that none waits for the others' libraries."""
+"""The `spinetrace` command's words and options. `analysis.commands` carries them out."""
 
 import argparse
-import logging
+import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
-from importlib.metadata import version
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from analysis.errors import InputError
-from analysis.workflows.options import DETECTORS, DEVICES, IMPORTED, OUTLINES, CtOptions, TrackOptions
+from analysis.errors import explained
+from analysis.workflows.choices import DETECTORS, DEVICES, MODELS, OUTLINES
 
-if TYPE_CHECKING:
-    from analysis.workflows.outputs import Outputs
-
-Arguments = argparse.Namespace
-MODELS = ("siamese", "siamfc", "dcir", "column", "cascade", "body")
-
-
-def serve(arguments: Arguments) -> None:
-    """Open the dashboard, with a worker, on 127.0.0.1."""
-    from streamlit.web import cli
-
-    from analysis.workflows.companion import ensure_worker
-    from analysis.workflows.home import open_store
-
-    open_store()
-    ensure_worker()
-    package = find_spec("dashboard")
-    assert package and package.origin
-    port = ["--server.port", str(arguments.port)] if arguments.port else []
-    cli.main(["run", str(Path(package.origin).with_name("Home.py")), *port], prog_name="streamlit")
-
-
-def track(arguments: Arguments) -> None:
-    """Track the marked vertebrae through a clip, and judge each segment."""
-    from analysis.imaging.study import read_cine
-    from analysis.workflows.track import analyse_cine
-
-    request = _track_request(arguments, arguments.criteria or TrackOptions.criteria)
-    outputs = analyse_cine(read_cine(arguments.cine), **request)
-    written = {(arguments.out / name).resolve() for name in (*outputs.all_files(), "errors.csv")}
-    if any(table and table.resolve() in written for table in (arguments.boxes, arguments.trajectory, arguments.truth)):
-        raise InputError("A result would be written over one of the tables given. Choose another folder for --out.")
-    (arguments.out / "errors.csv").unlink(missing_ok=True)
-    _deliver(outputs, arguments.out, "segments")
+Parser = argparse.ArgumentParser
+ARGUMENTS: dict[str, dict[str, Any]] = {
+    "--out": {"type": Path, "required": True, "metavar": "DIR", "help": "the folder to write into"},
+    "--device": {"choices": DEVICES, "default": "auto"},
+    "--series": {"type": int, "metavar": "N", "help": "which of several series, by the number that the output gives"},
+    "--wait": {"action": "store_true", "help": "see the analysis finished, with or without a worker"},
+    "--preview": {"action": "store_true", "help": "show what was found, and store nothing"},
+    "--keep-text": {"action": "store_true", "help": "do not blank text that is burned into the frames"},
+    "--tracker": {"metavar": "NAME", "help": "siamese (the default), siamfc, asbpf, dcir, tgpr, ecc or a plug-in"},
+    "--criteria": {"metavar": "NAME", "help": "white-panjabi, surgical, or with a store the site's own"},
+    "--issuer": {"metavar": "NAME", "help": "who gave the patient id, where two hospitals' ids could clash"},
+    "--cohort": {"required": True, "metavar": "NAME"},
+    "--companion": {"action": "store_true", "help": argparse.SUPPRESS},
+    "study": {"type": int, "help": "its number, as import and export give it"},
+}
+MANY_COHORTS: dict[str, Any] = {
+    "required": True,
+    "action": "append",
+    "metavar": "NAME",
+    "help": "may be given several times",
+}
 
 
-def ct(arguments: Arguments) -> None:
-    """Find and name the vertebral bodies in a CT scan, and measure its curves."""
-    from analysis.imaging.study import read_volume
-    from analysis.workflows.ct import analyse_ct
-
-    options = CtOptions(arguments.detector, arguments.outline, arguments.device)
-    _deliver(analyse_ct(read_volume(arguments.study), options), arguments.out, "angles")
-
-
-def import_(arguments: Arguments) -> None:
-    """Store a study, and queue its analysis."""
-    from analysis.imaging.study import read_study
-    from analysis.workflows.home import open_store
-    from analysis.workflows.importing import import_study
-    from analysis.workflows.site_criteria import find_criteria
-
-    store = open_store()
-    request = _track_request(arguments, find_criteria(store, arguments.criteria)) | {"visit_date": arguments.date}
-    names = {"patient": arguments.patient, "cohort": arguments.cohort, "simulated": arguments.simulated}
-    imported = import_study(store, read_study(arguments.path), **names, **request)
-    print(f"Study {imported.study_id} {'was already' if imported.already_stored else 'is'} stored.")
-    if imported.run_id is None:
-        print("It needs boxes: draw them in the dashboard, or import it again with --boxes.")
-    elif arguments.wait or imported.already_stored:
-        _wait_for(imported.run_id)
-    else:
-        print(f"Run {imported.run_id} is queued. The dashboard or `spinetrace worker` will analyse it.")
+def _command(commands: Any, name: str, action: str, about: str, *shared: str) -> Parser:
+    """`action` names a module of `analysis.commands`, and its function."""
+    parser = commands.add_parser(name, help=about, description=about)
+    parser.set_defaults(action=action)
+    for argument in shared:
+        parser.add_argument(argument, **ARGUMENTS[argument])
+    return parser
 
 
-def export(arguments: Arguments) -> None:
-    """Write the current results of a cohort's studies as CSV."""
-    from analysis.workflows.home import open_store
-    from analysis.workflows.outputs import write_files
-    from analysis.workflows.studies import export_cohort
-
-    files = export_cohort(open_store(), arguments.cohort)
-    write_files(files, arguments.out)
-    print(f"Wrote {', '.join(files)}.")
-
-
-def report(arguments: Arguments) -> None:
-    """Write a stored study's current run as a PDF report, and a clip's overlay as a video."""
-    from analysis.workflows.home import open_store
-    from analysis.workflows.outputs import write_files
-    from analysis.workflows.overlay import overlay_video
-    from analysis.workflows.report import report_pdf
-    from analysis.workflows.studies import get_study, runs_of
-
-    study = get_study(store := open_store(), arguments.study)
-    if (run := next((run for run in runs_of(store, study.id) if run.status == "done"), None)) is None:
-        raise InputError("The study has no finished analysis yet.")
-    files = {"report.pdf": report_pdf(store, run.id)} | (
-        {"overlay.mp4": overlay_video(store, run.id)} if study.kind == "cine" else {}
+def _add_tracking(parser: Parser, *, boxes_required: bool) -> None:
+    marks = parser.add_mutually_exclusive_group(required=boxes_required)
+    marks.add_argument("--boxes", type=Path, metavar="CSV", help="a box for each vertebra, on any frames")
+    marks.add_argument(
+        "--trajectory", type=Path, metavar="CSV", help="another program's, to measure instead of tracking"
     )
-    write_files(files, arguments.out)
-    print(f"Wrote {', '.join(files)}.")
+    for argument in ("--tracker", "--criteria", "--series", "--device"):
+        parser.add_argument(argument, **ARGUMENTS[argument])
+    parser.add_argument("--pixel-mm", type=float, metavar="F", help="the size of a pixel at the spine")
+    parser.add_argument("--anterior", choices=("left", "right"), help="the side of the picture that the patient faces")
+    parser.add_argument("--truth", type=Path, metavar="CSV", help="true boxes, or on import a CT's true centres")
 
 
-def worker(arguments: Arguments) -> None:
-    """Analyse queued studies until stopped."""
-    from analysis.workflows.companion import exit_with_parent
-
-    if arguments.companion:
-        exit_with_parent()
-    from analysis.workflows.home import open_store
-    from analysis.workflows.worker import work
-
-    work(open_store())
-
-
-def demo(arguments: Arguments) -> None:
-    """Simulate a demo cohort, store it and analyse it."""
-    from analysis.workflows.demo import COHORT, import_demo
-    from analysis.workflows.home import open_store
-
-    for imported in import_demo(open_store()):
-        assert imported.run_id
-        _wait_for(imported.run_id)
-    print(f"The cohort '{COHORT}' is ready. See it with `spinetrace serve`.")
-
-
-def train(arguments: Arguments) -> None:
-    """Train one of the models again. An interrupted run resumes from its checkpoint."""
-    from analysis.workflows import train
-
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
-    settings = {name: getattr(arguments, name) for name in ("videos", "steps", "device", "bfloat16")}
-    train.train(arguments.model, arguments.data, arguments.out, **settings)
-
-
-def _track_request(arguments: Arguments, criteria: str | dict[str, Any]) -> dict[str, Any]:
-    from analysis.imaging.box_table import read_boxes
-
-    tracker, table, name = (
-        (IMPORTED, arguments.trajectory, "trajectory")
-        if arguments.trajectory
-        else (arguments.tracker, arguments.boxes, "boxes")
+def _add_filing(parser: Parser, *, patient_required: bool) -> None:
+    parser.add_argument("--patient", required=patient_required, metavar="ID")
+    for argument in ("--cohort", "--issuer", "--wait", "--preview", "--keep-text"):
+        parser.add_argument(argument, **ARGUMENTS[argument])
+    parser.add_argument(
+        "--date", type=date.fromisoformat, metavar="YYYY-MM-DD", help="of the visit, if not the header's"
     )
-    return {
-        "boxes": read_boxes(table, name=name) if table else [],
-        "options": TrackOptions(tracker, arguments.pixel_mm, arguments.anterior, criteria, arguments.device),
-        "truth": read_boxes(arguments.truth, name="truth") if arguments.truth else [],
-    }
+    parser.add_argument("--simulated", action="store_true", help="label the study as simulated wherever it shows")
+    _add_tracking(parser, boxes_required=False)
 
 
-def _deliver(outputs: "Outputs", folder: Path, shown: str) -> None:
-    from analysis.workflows.outputs import write_files
-
-    files = outputs.all_files()
-    write_files(files, folder)
-    table = outputs.results[shown].loc[:, :"finding"]
-    if len(table):
-        print(
-            table.map(
-                lambda cell: f"{cell:.1f}" if isinstance(cell, float) else "" if cell is None else cell
-            ).to_string(index=False)
-        )
-    print(*outputs.notes, f"Wrote {', '.join(files)}. For research only: not a certified medical device.", sep="\n")
-
-
-def _wait_for(run_id: int) -> None:
-    from analysis.workflows.home import open_store
-    from analysis.workflows.worker import finish
-
-    run = finish(open_store(), run_id)
-    if run.status == "failed":
-        raise InputError(run.message)
-    print(f"Run {run_id} is {run.status}.")
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="spinetrace", description="Vertebral motion and spinal curvature. For research only."
+def _add_study_commands(commands: Any) -> None:
+    one = _command(
+        commands, "track", "analysing.track", "Track vertebrae through a clip, and judge each segment.", "--out"
     )
-    parser.add_argument("--version", action="version", version=version("spinetrace"))
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(
-        action: Callable[[Arguments], None], *, out: bool = False, device: bool = False
-    ) -> argparse.ArgumentParser:
-        one = commands.add_parser(action.__name__.rstrip("_"), help=action.__doc__, description=action.__doc__)
-        one.set_defaults(action=action)
-        if out:
-            one.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write into")
-        if device:
-            one.add_argument("--device", choices=DEVICES, default="auto")
-        return one
-
-    command(serve).add_argument("--port", type=int, help="8501 by default")
-    one = command(track, out=True, device=True)
     one.add_argument("cine", type=Path, help="DICOM, a video, or a folder or zip of frames")
-    _add_tracking_options(one, boxes_required=True)
-    one = command(ct, out=True, device=True)
+    _add_tracking(one, boxes_required=True)
+    one = _command(
+        commands,
+        "ct",
+        "analysing.ct",
+        "Name the bodies in a CT scan, and measure its curves.",
+        "--out",
+        "--series",
+        "--device",
+    )
     one.add_argument("study", type=Path, help="a DICOM folder, zip or multi-frame file, or NIfTI")
-    one.add_argument("--detector", choices=DETECTORS, default=CtOptions.detector, help="what finds the bodies")
-    one.add_argument("--outline", choices=OUTLINES, default=CtOptions.outline, help="what outlines them")
-    one = command(import_, device=True)
+    one.add_argument("--detector", choices=DETECTORS, default=DETECTORS[0], help="what finds the bodies")
+    one.add_argument("--outline", choices=OUTLINES, default=OUTLINES[0], help="what outlines them")
+    one = _command(commands, "import", "importing.import_", "Store a study, and queue its analysis.")
     one.add_argument("path", type=Path, help="a clip or a CT scan")
+    _add_filing(one, patient_required=True)
+    one = _command(
+        commands,
+        "report",
+        "results.report",
+        "Write a stored study's PDF report, and a clip's overlay video.",
+        "study",
+        "--out",
+    )
+    one.add_argument("--dicom", action="store_true", help="write a structured report and a segmentation instead")
+    one = _command(
+        commands, "delete", "results.delete", "Delete a patient, with all their studies and results.", "--issuer"
+    )
     one.add_argument("--patient", required=True, metavar="ID")
-    one.add_argument("--cohort", required=True, metavar="NAME")
-    one.add_argument("--date", type=date.fromisoformat, metavar="YYYY-MM-DD", help="of the visit, if not the header's")
-    one.add_argument("--simulated", action="store_true", help="label the study as simulated wherever it shows")
-    one.add_argument("--wait", action="store_true", help="see the analysis finished, with or without a worker")
-    _add_tracking_options(one, boxes_required=False)
-    command(export, out=True).add_argument("--cohort", required=True, metavar="NAME")
-    command(report, out=True).add_argument("study", type=int, help="its number, as import and export give it")
-    command(worker).add_argument("--companion", action="store_true", help=argparse.SUPPRESS)
-    command(demo)
-    one = command(train, out=True, device=True)
+    one.add_argument("--yes", action="store_true", help="confirm it")
+    pacs = _command(commands, "pacs", "", "Search a PACS, fetch a study from it, or send it results.").add_subparsers(
+        required=True
+    )
+    one = _command(
+        pacs, "search", "importing.pacs_search", "List studies: UID, patient id, issuer, date, modality, accession."
+    )
+    one.add_argument("--patient", default="", metavar="ID")
+    one.add_argument("--accession", default="", metavar="NUMBER")
+    one.add_argument("--since", type=date.fromisoformat, metavar="YYYY-MM-DD")
+    one.add_argument("--page", type=int, default=1)
+    one = _command(pacs, "fetch", "importing.pacs_fetch", "Import a study, by default under the hospital's patient id.")
+    one.add_argument("uid", help="the study's UID, from the search")
+    _add_filing(one, patient_required=False)
+    _command(pacs, "send", "results.pacs_send", "Send a stored study's current results.", "study")
+
+
+def _add_cohort_commands(commands: Any) -> None:
+    one = _command(
+        commands,
+        "manifest",
+        "importing.manifest",
+        "Import the studies that a table lists.",
+        "--preview",
+        "--wait",
+        "--keep-text",
+    )
+    one.add_argument("table", type=Path, help="CSV or xlsx, with the columns patient, cohort and file")
+    one.add_argument("--folder", type=Path, metavar="DIR", help="where its paths start, if not beside it")
+    one.add_argument("--cohort", default="", metavar="NAME", help="for the rows that name none")
+    one = _command(
+        commands,
+        "analyse",
+        "results.analyse",
+        "Queue the studies of cohorts that have no result.",
+        "--tracker",
+        "--criteria",
+        "--wait",
+    )
+    one.add_argument("--cohort", **MANY_COHORTS)
+    one.add_argument("--again", action="store_true", help="also those that have one, unless it is signed")
+    one = _command(
+        commands, "compare", "results.compare", "Queue trackers on the clips of cohorts that have a truth.", "--wait"
+    )
+    one.add_argument("--cohort", **MANY_COHORTS)
+    one.add_argument("--trackers", nargs="+", required=True, metavar="NAME")
+    one = _command(
+        commands, "export", "results.export", "Write a cohort's current results as CSV.", "--cohort", "--out"
+    )
+    one.add_argument("--tables", nargs="+", metavar="NAME", help="such as segments; all by default")
+    one.add_argument("--pseudonyms", action="store_true", help="in place of patient ids, and with no dates")
+    _command(commands, "demo", "importing.demo", "Simulate a demo cohort, store it and analyse it.", "--companion")
+
+
+def _add_site_commands(commands: Any) -> None:
+    one = _command(
+        commands, "worker", "operating.worker", "Analyse queued studies until stopped.", "--device", "--companion"
+    )
+    one.add_argument("--threads", type=int, choices=range(1, 257), metavar="N", help="all the processor's by default")
+    for name, about, option in (
+        ("backup", "Copy the store into a new folder, while it runs.", "--out"),
+        ("restore", "Copy a backup into an empty store, on SQLite or Postgres.", "--from"),
+    ):
+        folder = _command(commands, name, f"operating.{name}", about).add_mutually_exclusive_group(required=True)
+        folder.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="the backup's folder")
+        folder.add_argument(option, type=Path, dest="named_folder", metavar="DIR", help="the same")
+    one = _command(commands, "doctor", "operating.doctor", "Check the store, blobs, decoders, device and workers.")
+    one.add_argument("--quick", action="store_true", help="do not read every blob")
+    one = _command(commands, "users", "operating.users", "List the people who have signed in, or give one a role.")
+    one.add_argument("number", nargs="?", type=int)
+    one.add_argument("role", nargs="?", help="viewer, clinician, administrator or none")
+    one = _command(
+        commands, "train", "analysing.train", "Train a model again, resuming from its checkpoint.", "--out", "--device"
+    )
     one.add_argument("model", choices=MODELS)
     one.add_argument("--data", type=Path, required=True, metavar="DIR", help="CT scans, as <group>/<scan>/ct.nii.gz")
     one.add_argument("--videos", type=Path, metavar="DIR", help="unlabelled videos of your own, for siamfc")
     one.add_argument("--steps", type=int, help="instead of the shipped model's")
     one.add_argument("--bfloat16", action="store_true", help="faster on processors with AVX-512 BF16, slower on others")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: Parser, *_: Any) -> None:  # type: ignore[override]
+        print(import_module("importlib.metadata").version("spinetrace"))
+        parser.exit()
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="spinetrace", description="Vertebral motion and spinal curvature. For research only.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    one = _command(commands, "serve", "operating.serve", "Open the dashboard, with a worker.")
+    one.add_argument("--port", type=int, help="8501 by default")
+    one.add_argument("--address", default="127.0.0.1", help="any but loopback needs sign-in")
+    one.add_argument("--no-worker", action="store_true", help="leave the analyses to workers that run elsewhere")
+    for add in (_add_study_commands, _add_cohort_commands, _add_site_commands):
+        add(commands)
     return parser
-
-
-def _add_tracking_options(parser: argparse.ArgumentParser, *, boxes_required: bool) -> None:
-    marks = parser.add_mutually_exclusive_group(required=boxes_required)
-    marks.add_argument("--boxes", type=Path, metavar="CSV", help="a box for each vertebra, on any frames")
-    marks.add_argument(
-        "--trajectory", type=Path, metavar="CSV", help="another program's trajectory, to measure instead of tracking"
-    )
-    parser.add_argument(
-        "--tracker",
-        default=TrackOptions.tracker,
-        metavar="NAME",
-        help="siamese (the default), siamfc, asbpf, dcir, tgpr, ecc or a plug-in",
-    )
-    parser.add_argument("--pixel-mm", type=float, metavar="F", help="the size of a pixel at the spine")
-    parser.add_argument("--anterior", choices=("left", "right"), help="the side of the picture that the patient faces")
-    parser.add_argument("--criteria", metavar="NAME", help="white-panjabi, surgical, or on import the site's own")
-    parser.add_argument("--truth", type=Path, metavar="CSV", help="true boxes, for a table of errors")
 
 
 def main(words: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(words)
+    module, action = arguments.action.split(".")
     try:
-        arguments.action(arguments)
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return 2
-    except OSError as error:
-        print(
-            f"A file could not be read or written: {error.strerror or type(error).__name__}. Check the paths.",
-            file=sys.stderr,
-        )
-        return 2
+        getattr(import_module(f"analysis.commands.{module}"), action)(arguments)
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if (message := explained(error)) is None:
+            raise
+        print(message, file=sys.stderr)
+        return 2
     return 0
 
 
+def run() -> None:
+    # The libraries make a million objects as they load, and the collector would search them again and again.
+    gc.set_threshold(100_000)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

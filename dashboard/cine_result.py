@@ -7,11 +7,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from analysis.workflows import readable
-from analysis.workflows.home import open_store
 from analysis.workflows.options import COMPARISON_NOTE, FOR_COMPARISON, TrackOptions
 from analysis.workflows.pictures import frame_pictures, playback_frames
 from analysis.workflows.review import remeasure
 from analysis.workflows.studies import Run, Study, get_study, read_table
+from dashboard.access import current_store
 from dashboard.charts import show_chart
 from dashboard.charts.motion import motion_chart
 from dashboard.components.player import play_overlay
@@ -33,8 +33,8 @@ OF_A_DISC = {
 
 @st.cache_data(max_entries=4, show_spinner="Preparing the clip…")
 def _pictures(study_id: int, digest: str) -> list[str]:
-    study = get_study(open_store(), study_id)
-    return frame_pictures(open_store(), study, playback_frames(study.pages), max_side_px=1000)
+    study = get_study(current_store(), study_id)
+    return frame_pictures(current_store(), study, playback_frames(study.pages), max_side_px=1000)
 
 
 def show_cine_result(study: Study, run: Run, files: Mapping[str, bytes], edit: Callable) -> DeltaGenerator:

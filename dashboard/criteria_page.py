@@ -3,13 +3,12 @@
 import streamlit as st
 
 from analysis.motion.criteria import LUMBAR_SEGMENTS, SEGMENTS, Criteria, criteria_of
-from analysis.workflows.home import open_store
 from analysis.workflows.site_criteria import all_criteria, choose_criteria, define_criteria, find_criteria
-from dashboard.editing import reader
+from dashboard.access import current_store
 from dashboard.sign_off import show_log
 from dashboard.text import plain
 
-store = open_store()
+store = current_store()
 known = all_criteria(store)
 st.subheader("Instability criteria", anchor=False)
 st.markdown("\n".join(f"- {plain(criteria_of(choice))}" for choice in known.values()))
@@ -17,7 +16,7 @@ st.caption("No test of instability is validated, and many people without symptom
 with st.form("choose"), st.container(horizontal=True, vertical_alignment="bottom"):
     name = st.selectbox("New analyses use", known, list(known.values()).index(find_criteria(store)))
     if st.form_submit_button("Use these"):
-        choose_criteria(store, name, author=reader())
+        choose_criteria(store, name)
         st.toast("New analyses will use them. Finished ones keep theirs.")
 
 with st.container(border=True):
@@ -34,6 +33,6 @@ with st.container(border=True):
                 for segment in covered
             }
         if st.form_submit_button("Define", type="primary"):
-            define_criteria(store, Criteria(name, rotations, percent, millimetres), author=reader())
+            define_criteria(store, Criteria(name, rotations, percent, millimetres))
             st.rerun()
 show_log(None)

@@ -2,18 +2,18 @@
 
 import streamlit as st
 
-from analysis.workflows.home import open_store
-from analysis.workflows.importing import request_analysis
+from analysis.workflows.analysing import request_analysis
 from analysis.workflows.options import IMPORTED, TrackOptions
 from analysis.workflows.pictures import frame_pictures
-from analysis.workflows.studies import marks_of, runs_of, tracked_boxes, truth_of
+from analysis.workflows.studies import marks_of, runs_of, tracked_boxes
+from dashboard.access import current_store
 from dashboard.components.box_marker import mark_boxes
 from dashboard.editing import editor
 from dashboard.navigation import go_to, number_in_address, open_study
 from dashboard.study_heading import show_study_heading
 from dashboard.tracking_form import ask_track_options
 
-store, study = open_store(), open_study()
+store, study = current_store(), open_study()
 if study.kind != "cine":
     go_to("result", study=study.id)
 show_study_heading(study)
@@ -37,14 +37,7 @@ boxes, ruler_px = mark_boxes(picture, (study.columns, study.rows), frame, earlie
 options = ask_track_options(start, key=key, ruler_px=ruler_px)
 with st.container(horizontal=True, vertical_alignment="center"):
     if st.button("Track", type="primary", disabled=not (boxes and options)):
-        edit(
-            request_analysis,
-            study.id,
-            options,
-            boxes=boxes,
-            truth=truth_of(store, last.id) if last else (),
-            rerun=False,
-        )
+        edit(request_analysis, study.id, options, boxes=boxes, rerun=False)
         go_to("result", study=study.id)
     st.caption(
         "Mark a vertebra first."

@@ -5,16 +5,32 @@ from typing import Any, NoReturn
 
 import streamlit as st
 
-from analysis.workflows.home import open_store
 from analysis.workflows.studies import Study, get_study
+from dashboard.access import current_store, log_view
 
 PAGES = {
     "studies": ("Worklist", "list"),
-    "import": ("Import", "upload"),
+    "import": ("One study", "upload"),
+    "manifest": ("A cohort", "drive_folder_upload"),
+    "cohort": ("Analyse and export", "play_circle"),
+    "findings": ("Findings", "flag"),
+    "measures": ("Measures and groups", "bar_chart"),
+    "validation": ("Diagnosis and agreement", "balance"),
+    "trackers": ("Trackers", "my_location"),
+    "detectors": ("CT methods", "radiology"),
     "criteria": ("Criteria", "rule"),
+    "workers": ("Workers and jobs", "memory"),
+    "users": ("Users and access", "group"),
     "patient": ("Patient", None),
     "result": ("Result", None),
     "mark": ("Mark vertebrae", None),
+}
+MENU = {
+    "": ("studies", "patient", "result", "mark"),
+    "Import": ("import", "manifest"),
+    "Cohorts": ("cohort", "findings", "measures", "validation"),
+    "Compare": ("trackers", "detectors"),
+    "Site": ("criteria", "workers", "users"),
 }
 
 
@@ -52,4 +68,6 @@ def number_in_address(key: str) -> int | None:
 def open_study() -> Study:
     if (number := number_in_address("study")) is None:
         go_to("studies")
-    return get_study(open_store(), number)
+    study = get_study(store := current_store(), number)
+    log_view(store, "the study", study.id)
+    return study

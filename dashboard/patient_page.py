@@ -4,15 +4,19 @@ import pandas as pd
 import streamlit as st
 
 from analysis.workflows import readable
-from analysis.workflows.home import open_store
-from analysis.workflows.studies import Run, Study, files_of, read_table
+from analysis.workflows.cohorts.measures import MEASURES, measures_of
+from analysis.workflows.cohorts.reference import against_reference, reference_cohort
+from analysis.workflows.deleting import delete_patient
+from analysis.workflows.studies import Run, Study, cohort_names, files_of, read_table
 from analysis.workflows.worklist import PROGRESSION_DEG, cobb_history, visits_of
+from dashboard.access import current_store
 from dashboard.charts import show_chart
 from dashboard.charts.visits import cobb_chart, overlaid_chart
-from dashboard.navigation import link, open_study
+from dashboard.navigation import go_to, link, open_study
 from dashboard.text import plain, show_table
 
-store, patient = open_store(), open_study().patient
+store, opened = current_store(), open_study()
+patient = opened.patient
 
 
 def name_of(study: Study) -> str:
@@ -60,7 +64,43 @@ def show_scans(history: pd.DataFrame) -> None:
         show_chart(cobb_chart(history))
 
 
-st.subheader(f"Patient {plain(patient.code)}", anchor=False)
+def show_reference(studies: dict[int, Study]) -> None:
+    st.markdown("#### Against a reference cohort")
+    cohorts, usual = cohort_names(store), reference_cohort(store)
+    with st.container(horizontal=True):
+        cohort = st.selectbox("Reference", cohorts, cohorts.index(usual) if usual else None)
+        number = st.selectbox("Visit", studies, len(studies) - 1, format_func=lambda number: name_of(studies[number]))
+        measure = st.selectbox(
+            "Measure", measures_of(studies[number].kind), format_func=lambda name: MEASURES[name].title
+        )
+    if cohort is None:
+        return
+    if (table := against_reference(store, number, measure, cohort)).empty:
+        st.write("This visit has no sound value of that measure.")
+        return
+    shown = {
+        "Site": table["site"],
+        "This patient": readable.figures(table["value"]),
+        "Reference median (95% range)": readable.estimates(table, "median"),
+        "Of patients": table["patients"],
+        "Higher than": readable.figures(table["percentile"], 0, "%"),
+        "Finding": table["verdict"],
+    }
+    show_table(pd.DataFrame(shown))
+    st.caption("The range is of the cohort's other patients. One value in twenty lies outside it by chance alone.")
+
+
+def offer_deletion() -> None:
+    with st.popover("Delete this patient", icon=":material/delete:"):
+        st.write("All their studies, results and signatures go, for good. Backups keep theirs.")
+        typed = st.text_input("Type the patient's id to confirm")
+        if st.button("Delete for good", type="primary", disabled=typed.strip() != patient.code):
+            delete_patient(store, patient.id)
+            st.cache_data.clear()
+            go_to("studies")
+
+
+st.subheader(f"Patient {plain(patient)}", anchor=False)
 visits = visits_of(store, patient.id)
 with st.container(horizontal=True):
     for study, _ in visits:
@@ -71,3 +111,6 @@ if clips := [(study, run) for study, run in visits if study.kind == "cine"]:
     show_clips(clips)
 if len(history := cobb_history(store, patient.id)):
     show_scans(history)
+if visits:
+    show_reference({study.id: study for study, _ in visits})
+offer_deletion()

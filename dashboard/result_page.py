@@ -1,34 +1,43 @@
 """One study's run: its progress while it runs, and then its result, sign-off and history."""
 
+import time
+
 import streamlit as st
 
-from analysis.workflows.home import open_store
-from analysis.workflows.importing import request_analysis
+from analysis.workflows.activity import NO_WORKER
+from analysis.workflows.analysing import request_analysis
+from analysis.workflows.choices import DETECTORS, OUTLINES
 from analysis.workflows.jobs import cancel, retry
-from analysis.workflows.options import DETECTORS, OUTLINES, CtOptions
+from analysis.workflows.options import CtOptions
+from analysis.workflows.presence import live_workers
 from analysis.workflows.studies import PENDING, Run, files_of, get_run, runs_of
+from dashboard.access import current_store
 from dashboard.cine_result import show_cine_result
 from dashboard.ct_result import show_ct_result
-from dashboard.editing import editor, reader
+from dashboard.editing import attempt, editor
 from dashboard.navigation import go_to, open_study
 from dashboard.sign_off import show_sign_off, show_standing
 from dashboard.study_heading import show_study_heading
 from dashboard.text import show_error
 
-store, study = open_store(), open_study()
+WORKER_START_S = 10
+store, study = current_store(), open_study()
 
 
 def described(run: Run) -> str:
     return f"Run {run.id}: {run.change}" + " (signed)" * bool(run.signature)
 
 
-@st.fragment(run_every=0.7)
+@st.fragment(run_every=0.25)
 def show_progress(run_id: int) -> None:
-    run = get_run(store, run_id)
+    run = get_run(store := current_store(), run_id)
     if run.status not in PENDING:
         st.rerun()
     st.progress(run.progress, f"{run.status.capitalize()}. You can wait, or close this page: the analysis carries on.")
-    st.button("Cancel", on_click=cancel, args=(store, run_id), kwargs={"author": reader()})
+    if st.button("Cancel"):
+        attempt(cancel, run_id)
+    if time.time() > run.created_at.timestamp() + WORKER_START_S and not live_workers(store):
+        st.warning(NO_WORKER, icon=":material/warning:")
 
 
 def offer_another_run(run: Run) -> None:
@@ -73,6 +82,7 @@ elif chosen.status == "done":
 else:
     show_error(chosen.message or "The analysis was cancelled.")
     st.write("Try it again, change how it is analysed with the button above, or choose an earlier run.")
-    st.button("Try again", on_click=retry, args=(store, chosen.id), kwargs={"author": reader()})
+    if st.button("Try again"):
+        attempt(retry, chosen.id)
 if key != max(runs):
     st.rerun()

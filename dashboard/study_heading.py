@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from analysis.workflows.home import open_store
 from analysis.workflows.studies import Study
-from analysis.workflows.worklist import worklist
+from analysis.workflows.worklist import find_studies
+from dashboard.access import current_store
 from dashboard.navigation import link
 from dashboard.text import kind_of, plain
 
@@ -12,10 +12,10 @@ from dashboard.text import kind_of, plain
 def show_study_heading(study: Study) -> None:
     order = st.session_state.get("worklist", [])
     if study.id not in order:
-        order = [one.id for one, *_ in worklist(open_store())]
+        order = find_studies(current_store())
     place = order.index(study.id)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader(f"Patient {plain(study.patient.code)}", anchor=False, width="content")
+        st.subheader(f"Patient {plain(study.patient)}", anchor=False, width="content")
         if study.simulated:
             st.badge("Simulated: no real patient", icon=":material/science:", color="blue")
         st.space("stretch")

@@ -1,6 +1,7 @@
 """Words for the pages. Streamlit reads most text as Markdown, so users' text is escaped here."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 import streamlit as st
@@ -12,9 +13,11 @@ REWRITTEN = re.compile(r":(?=\S+:|/)|@|www|[-<>~](?=[-=>])")
 KINDS = {"cine": "Fluoroscopy", "ct": "CT"}
 # The word carries the meaning; the colour only helps to find it.
 BADGE_COLOURS = {
-    **dict.fromkeys(("Within limits", "Normal", "No progression", "Nothing flagged", "Signed"), "green"),
+    **dict.fromkeys(
+        ("Within limits", "Normal", "No progression", "Nothing flagged", "Signed", "In the range"), "green"
+    ),
     **dict.fromkeys(("Exceeds", "Abnormal", "Progression", "Flagged", "Failed"), "red"),
-    **dict.fromkeys(("To review", "Needs boxes", "Partly assessed"), "orange"),
+    **dict.fromkeys(("To review", "Needs boxes", "Partly assessed", "Above the range", "Below the range"), "orange"),
 }
 
 
@@ -38,5 +41,15 @@ def badge(word: str) -> str:
 
 
 def show_table(table: pd.DataFrame) -> None:
-    cells = {name: column.map(badge if name == "Finding" else plain) for name, column in table.items()}
+    cells = {plain(name): column.map(badge if name == "Finding" else plain) for name, column in table.items()}
     st.table(pd.DataFrame(cells), border="horizontal", hide_index=True)
+
+
+def show_rows(rows: Sequence[Sequence[object]], columns: Sequence[str]) -> None:
+    show_table(pd.DataFrame(list(rows), columns=list(columns)))
+
+
+def lazy_tabs(names: Sequence[str], *, key: str) -> str:
+    """The open one's name. Only its content is then made."""
+    tabs = st.tabs(list(names), key=f"tabs-{key}", on_change="rerun")
+    return next((name for name, tab in zip(names, tabs, strict=True) if tab.open), names[0])

@@ -5,9 +5,9 @@ from typing import Literal
 import streamlit as st
 
 from analysis.imaging.cine import PIXEL_MM_LIMITS
-from analysis.workflows.home import open_store
 from analysis.workflows.options import TrackOptions, tracker_names
 from analysis.workflows.site_criteria import all_criteria
+from dashboard.access import current_store
 
 FACING: dict[str, Literal["left", "right"] | None] = {"Not stated": None, "Left": "left", "Right": "right"}
 FROM_FILE, GIVEN, RULER, NONE = "From the file, if it says", "A known pixel size", "The ruler", "None: no millimetres"
@@ -43,7 +43,7 @@ def ask_track_options(
         pixel_mm = size.number_input(
             "Pixel size at the spine (mm)", *PIXEL_MM_LIMITS, start.pixel_mm, format="%.3f", key=f"{key}-pixel"
         )
-    known, trackers = all_criteria(open_store()), tracker_names()
+    known, trackers = all_criteria(current_store()), tracker_names()
     first = list(known.values()).index(start.criteria) if start.criteria in known.values() else 0
     name = criteria.selectbox("Instability criteria", known, first, key=f"{key}-criteria")
     first = trackers.index(start.tracker) if start.tracker in trackers else 0

@@ -1,53 +1,56 @@
 """Questions that the workflows ask of the tables."""
 
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import CompoundSelect, Select, func, select
 from sqlalchemy.orm import Session
 
-from db.tables import RESULT_TABLES, Cohort, Patient, Run, RunFile, Study
+from db.tables import RESULT_TABLES, Cohort, Patient, Run, RunFile, Study, cohort_studies
 
 
-def patient_with(session: Session, code: str) -> Patient:
-    return session.scalar(select(Patient).filter_by(code=code)) or Patient(code=code)
+def patient_with(session: Session, code: str, issuer: str) -> Patient:
+    return session.scalar(select(Patient).filter_by(code=code, issuer=issuer)) or Patient(code=code, issuer=issuer)
 
 
 def cohort_with(session: Session, name: str) -> Cohort:
     return session.scalar(select(Cohort).filter_by(name=name)) or Cohort(name=name)
 
 
-def newest_run_ids(*, done_only: bool) -> Select:
-    """One for each study. The newest that is done is the study's current run."""
-    newest = select(func.max(Run.id)).group_by(Run.study_id)
-    return newest.where(Run.status == "done") if done_only else newest
+def study_ids_in(cohorts: Collection[str]) -> Select:
+    return select(cohort_studies.c.study_id).join(Cohort).where(Cohort.name.in_(cohorts))
+
+
+def newest_run_ids(*conditions: Any) -> Select:
+    """One for each study, among the runs that meet the conditions."""
+    return select(func.max(Run.id)).where(*conditions).group_by(Run.study_id).correlate(None)
+
+
+def current_run_ids(*conditions: Any) -> Select:
+    """A study's current run is its newest finished one, comparisons apart."""
+    return newest_run_ids(Run.status == "done", ~Run.comparison, *conditions)
 
 
 def files_of(session: Session, run_id: int) -> dict[str, str]:
     """Each file's blob, by name."""
-    return {
-        file.name: file.blob for file in session.scalars(select(RunFile).filter_by(run_id=run_id).order_by(RunFile.id))
-    }
+    files = session.execute(select(RunFile.name, RunFile.blob).filter_by(run_id=run_id).order_by(RunFile.id))
+    return dict(files.all())
+
+
+def truth_blob(session: Session, study_id: int) -> str | None:
+    """The truth that was last imported for the study."""
+    truths = select(RunFile.blob).join(Run).where(Run.study_id == study_id, ~Run.comparison)
+    return session.scalar(truths.where(RunFile.name == "truth.csv").order_by(Run.id.desc()).limit(1))
+
+
+def named_blobs(among: Collection[str] | None = None) -> CompoundSelect:
+    """The blobs that some row points at."""
+    studies, files = (
+        select(column) if among is None else select(column).where(column.in_(among))
+        for column in (Study.blob, RunFile.blob)
+    )
+    return studies.union(files)
 
 
 def result_columns(name: str) -> list[Any]:
     return [column for column in RESULT_TABLES[name].__table__.columns if column.name not in ("id", "run_id")]
-
-
-def cohort_results(name: str, cohort: str) -> Select:
-    """The rows of each study's current run."""
-    table = RESULT_TABLES[name]
-    return (
-        select(
-            Patient.code.label("patient"),
-            Study.id.label("study"),
-            *result_columns(name),
-            Study.simulated,
-            Run.calibration_source,
-        )
-        .select_from(table)
-        .join(Run)
-        .join(Study)
-        .join(Patient)
-        .where(Run.id.in_(newest_run_ids(done_only=True)), Study.cohorts.any(name=cohort))
-        .order_by(Study.id, table.id)
-    )

@@ -1,9 +1,21 @@
 """The store's tables. A change here needs a migration in migrations/versions."""
 
+import secrets
 from datetime import UTC, date, datetime
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, Column, DateTime, Dialect, Double, ForeignKey, MetaData, Table, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    MetaData,
+    Table,
+    TypeDecorator,
+    UniqueConstraint,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
@@ -39,6 +51,8 @@ class Base(DeclarativeBase):
         dict[str, Any]: JSON,
         list[str]: JSON,
         list[float]: JSON,
+        list[int]: JSON,
+        list[list[int]]: JSON,
     }
 
 
@@ -47,9 +61,21 @@ class Row(Base):
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-2)
 
 
+# The log outlives a deleted patient, so SQLite must not give their numbers to others.
+NUMBERED_FOR_GOOD = {"sqlite_autoincrement": True}
+
+
 class Patient(Row):
+    """`code` is the id that `issuer` gave. The issuer is empty for a user's own codes."""
+
     __tablename__ = "patients"
-    code: Mapped[str] = mapped_column(unique=True)
+    __table_args__ = (UniqueConstraint("code", "issuer"), NUMBERED_FOR_GOOD)
+    code: Mapped[str]
+    issuer: Mapped[str] = mapped_column(default="")
+    pseudonym: Mapped[str] = mapped_column(unique=True, default=lambda: f"P-{secrets.token_hex(6)}")
+
+    def __str__(self) -> str:
+        return f"{self.code} ({self.issuer})" if self.issuer else self.code
 
 
 class Cohort(Row):
@@ -61,7 +87,7 @@ cohort_studies = Table(
     "cohort_studies",
     Base.metadata,
     Column("cohort_id", ForeignKey("cohorts.id"), primary_key=True),
-    Column("study_id", ForeignKey("studies.id"), primary_key=True),
+    Column("study_id", ForeignKey("studies.id"), primary_key=True, index=True),
 )
 
 
@@ -69,6 +95,7 @@ class Study(Row):
     """Never changed once stored. `digest` is of the pixels, and `blob` names the file that holds them."""
 
     __tablename__ = "studies"
+    __table_args__ = NUMBERED_FOR_GOOD
     patient_id: Mapped[int] = mapped_column(ForeignKey("patients.id"), index=True)
     kind: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
@@ -84,25 +111,51 @@ class Study(Row):
     given: Mapped[dict[str, Any]]
     header: Mapped[dict[str, Any]]
     notes: Mapped[list[str]]
+    # The frames that only repeat the one before, and the rectangles of text that were blanked.
+    repeats: Mapped[list[int]] = mapped_column(default=list)
+    masks: Mapped[list[list[int]]] = mapped_column(default=list)
     imported_at: Mapped[datetime] = mapped_column(default=now)
     patient: Mapped[Patient] = relationship(lazy="joined")
     cohorts: Mapped[list[Cohort]] = relationship(secondary=cohort_studies, order_by=Cohort.name, lazy="selectin")
+
+
+class Covariate(Base):
+    __tablename__ = "covariates"
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class Receipt(Base):
+    """A digest of files that a manifest has imported, so that resuming need not decode them again."""
+
+    __tablename__ = "receipts"
+    fingerprint: Mapped[str] = mapped_column(primary_key=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
 
 
 class Run(Row):
     """One analysis or correction. `request` is a digest of an analysis's marks, parameters and input tables."""
 
     __tablename__ = "runs"
+    __table_args__ = NUMBERED_FOR_GOOD
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
-    parent_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
-    amends_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
+    parent_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"), index=True)
+    amends_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"), index=True)
     change: Mapped[str]
     request: Mapped[str | None]
     input_digest: Mapped[str]
     parameters: Mapped[dict[str, Any]]
     author: Mapped[str]
     status: Mapped[str] = mapped_column(default="queued", index=True)
-    attempt: Mapped[int] = mapped_column(default=1)
+    # The tracker's name, or "ct".
+    method: Mapped[str]
+    # A run made to compare trackers is never its study's current one.
+    comparison: Mapped[bool] = mapped_column(default=False)
+    # Runs that were queued together share a batch, and wait behind those that have none.
+    batch: Mapped[str | None] = mapped_column(index=True)
+    attempt: Mapped[int] = mapped_column(default=0)
+    interruptions: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]
     progress: Mapped[float] = mapped_column(default=0.0)
     message: Mapped[str | None]
@@ -112,12 +165,13 @@ class Run(Row):
     calibration_source: Mapped[str | None]
     notes: Mapped[list[str]] = mapped_column(default=list)
     created_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     signature: Mapped["Signature | None"] = relationship(lazy="selectin")
 
 
 class Signature(Row):
-    """The database refuses to change or delete one."""
+    """The database refuses to change one, or to delete it except with its patient."""
 
     __tablename__ = "signatures"
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), unique=True)
@@ -136,6 +190,43 @@ class Event(Row):
     # No foreign keys, so that the log can outlive what it tells of.
     study_id: Mapped[int | None] = mapped_column(index=True)
     run_id: Mapped[int | None]
+
+
+class Access(Row):
+    """The log of who viewed and exported what. The database refuses to change or delete an entry."""
+
+    __tablename__ = "accesses"
+    at: Mapped[datetime] = mapped_column(default=now)
+    author: Mapped[str]
+    action: Mapped[str]
+    study_id: Mapped[int | None]
+
+
+class Member(Row):
+    """Someone who has signed in. `subject` is the provider's lasting name for them. With no role they see nothing."""
+
+    __tablename__ = "members"
+    subject: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    role: Mapped[str | None]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    device: Mapped[str]
+    # False for a command that only sees its own job through.
+    serves_queue: Mapped[bool]
+    # By the database's clock, since the workers' own may differ.
+    seen_at_s: Mapped[float]
+
+
+class DoomedBlob(Base):
+    """A blob whose rows are gone. It is listed until it is removed, so that a crash cannot leave it behind."""
+
+    __tablename__ = "doomed_blobs"
+    name: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Setting(Row):
@@ -166,7 +257,7 @@ class Mark(PartOfRun):
 class RunFile(PartOfRun):
     __tablename__ = "run_files"
     name: Mapped[str]
-    blob: Mapped[str]
+    blob: Mapped[str] = mapped_column(index=True)
 
 
 class SegmentResult(PartOfRun):
@@ -181,6 +272,7 @@ class SegmentResult(PartOfRun):
     tracked_pct: Mapped[float]
     rotation_sd_deg: Mapped[float | None]
     translation_sd_mm: Mapped[float | None]
+    whole_movement: Mapped[bool]
 
 
 class MeasureResult(PartOfRun):
@@ -257,10 +349,64 @@ class AngleResult(PartOfRun):
     rmse_mm: Mapped[float | None]
 
 
+class PhaseResult(PartOfRun):
+    """A segment's course through the bend. Curves are packed as 32-bit floats, so that thousands load at once."""
+
+    __tablename__ = "phase_results"
+    segment: Mapped[str]
+    angle_deg: Mapped[bytes]
+    translation_pct: Mapped[bytes]
+
+
+class ScoreResult(PartOfRun):
+    """A whole track against its truth."""
+
+    __tablename__ = "score_results"
+    centre_rms_px: Mapped[float | None]
+    angle_rms_deg: Mapped[float | None]
+    segment_rms_deg: Mapped[float | None]
+    segment_rms_pct: Mapped[float | None]
+    lost_pct: Mapped[float]
+    wrong_pct: Mapped[float]
+    frames_per_s: Mapped[float | None]
+    precision: Mapped[bytes]
+    success: Mapped[bytes]
+    error_over_time: Mapped[bytes]
+
+
+class DetectionResult(PartOfRun):
+    """A scan's bodies against its true centres."""
+
+    __tablename__ = "detection_results"
+    bodies: Mapped[int]
+    found: Mapped[int]
+    false_bodies: Mapped[int]
+    centre_error_mm: Mapped[float | None]
+    r_squared: Mapped[float | None]
+    rmse_mm: Mapped[float | None]
+
+
+class WindowResult(PartOfRun):
+    """How many windows on and off a true body got each score from a cascade."""
+
+    __tablename__ = "window_results"
+    features: Mapped[str]
+    score: Mapped[float]
+    on_body: Mapped[int]
+    off_body: Mapped[int]
+
+
 RESULT_TABLES: dict[str, type[PartOfRun]] = {
     "segments": SegmentResult,
     "measures": MeasureResult,
     "errors": ErrorResult,
     "vertebrae": VertebraResult,
     "angles": AngleResult,
+}
+# Kept for the cohort pages alone.
+SUMMARY_TABLES: dict[str, type[PartOfRun]] = {
+    "phases": PhaseResult,
+    "scores": ScoreResult,
+    "detection": DetectionResult,
+    "windows": WindowResult,
 }

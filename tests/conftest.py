@@ -11,6 +11,7 @@ from analysis.simulation.movement import Movement
 from analysis.simulation.phantom import make_phantom
 from analysis.workflows.home import open_store
 from tests.needs import need
+from tests.servers import postgres_server
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +32,20 @@ def own_home(tmp_path, monkeypatch):
 @pytest.fixture
 def store():
     return open_store()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_store(request, monkeypatch):
+    if request.param == "postgres":
+        monkeypatch.setenv("SPINETRACE_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+    yield (store := open_store())
+    store.engine.dispose()
 
 
 @pytest.fixture(scope="session")

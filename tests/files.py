@@ -1,55 +1,94 @@
 """Small input files, made for the tests."""
 
+from fractions import Fraction
+
 import av
 import numpy as np
 import pydicom
 from pydicom.dataset import FileMetaDataset
-from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, XRayAngiographicImageStorage, generate_uid
+from pydicom.uid import (
+    CTImageStorage,
+    EnhancedCTImageStorage,
+    ExplicitVRLittleEndian,
+    XRayAngiographicImageStorage,
+    generate_uid,
+)
 
 from analysis.workflows.csv_tables import boxes_table, csv_bytes
 
 PATIENT_NAME = "Zzyzx^Quux"
 
 
-def write_dicom(path, pixels, **fields):
+def write_dicom(path, pixels, *, private=None, **fields):
     dataset = pydicom.Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     dataset.SOPClassUID = CTImageStorage if fields.get("Modality") == "CT" else XRayAngiographicImageStorage
     dataset.set_pixel_data(pixels, fields.pop("PhotometricInterpretation", "MONOCHROME2"), 8 * pixels.itemsize)
     dataset.update({"Modality": "XA", "PatientName": PATIENT_NAME, "StudyDescription": PATIENT_NAME} | fields)
+    if private:
+        dataset.private_block(0x0009, "MAKER", create=True).add_new(1, "LO", private)
     path.parent.mkdir(parents=True, exist_ok=True)
     dataset.save_as(path, enforce_file_format=True)
     return path
 
 
-def write_ct_series(folder, hu, *, positions=None, names=None):
+def write_ct_series(folder, hu, *, positions=None, names=None, **fields):
     """Slices of `hu`, 2 mm apart unless `positions` says otherwise."""
     series = generate_uid()
     positions = [(-10, -20, 2.0 * index) for index in range(len(hu))] if positions is None else positions
     for pixels, position, name in zip(hu, positions, names or range(len(hu)), strict=True):
-        write_dicom(
-            folder / str(name),
-            (pixels + 1024).astype(np.uint16),
-            Modality="CT",
-            SeriesInstanceUID=series,
-            ImagePositionPatient=list(position),
-            ImageOrientationPatient=[1, 0, 0, 0, 1, 0],
-            PixelSpacing=[0.8, 0.5],
-            RescaleIntercept=-1024,
-            RescaleSlope=1,
-        )
+        own = {
+            "Modality": "CT",
+            "SeriesInstanceUID": series,
+            "ImagePositionPatient": [round(float(value), 4) for value in position],
+            "ImageOrientationPatient": [1, 0, 0, 0, 1, 0],
+            "PixelSpacing": [0.8, 0.5],
+            "RescaleIntercept": -1024,
+            "RescaleSlope": 1,
+        }
+        write_dicom(folder / str(name), (pixels + 1024).astype(np.uint16), **own | fields)
     return folder
 
 
-def write_video(path, frames, rate=6):
-    """Lossless."""
+def write_enhanced_ct(path, hu, affine, **fields):
+    """Its frames run backwards. `affine` must keep to the patient's axes."""
+
+    def groups(**macros):
+        holder = pydicom.Dataset()
+        for macro, values in macros.items():
+            holder.update({macro: [item := pydicom.Dataset()]})
+            item.update(values)
+        return holder
+
+    shared = groups(
+        PlaneOrientationSequence={"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
+        PixelMeasuresSequence={"PixelSpacing": [affine[1, 1], affine[0, 0]]},
+        PixelValueTransformationSequence={"RescaleIntercept": -1024, "RescaleSlope": 1},
+    )
+    places = (affine @ [0, 0, index, 1] for index in reversed(range(len(hu))))
+    own = [groups(PlanePositionSequence={"ImagePositionPatient": place[:3].round(4).tolist()}) for place in places]
+    fields |= {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": own}
+    return write_dicom(
+        path, (hu[::-1] + 1024).astype(np.uint16), Modality="CT", SOPClassUID=EnhancedCTImageStorage, **fields
+    )
+
+
+def write_video(path, frames, rate=6, *, codec="ffv1", times_ms=None, prepare=None, **options):
+    """Lossless by default. `prepare` may change the stream before the first frame."""
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("ffv1", rate=rate)
+        stream = container.add_stream(codec, rate=rate, options=options)
         stream.height, stream.width = frames[0].shape
-        stream.pix_fmt = "gray"
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
+        stream.pix_fmt = {"ffv1": "gray", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
+        if times_ms:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if prepare:
+            prepare(stream)
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="gray")
+            if times_ms:
+                frame.pts, frame.time_base = times_ms[index], Fraction(1, 1000)
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
 

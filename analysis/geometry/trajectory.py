@@ -29,6 +29,12 @@ class Trajectory:
     def found(self) -> np.ndarray:
         return np.isfinite(self.poses[..., 0])
 
+    def at(self, frames: np.ndarray) -> "Trajectory":
+        """Those frames' poses, in that order. The frame −1 has none."""
+        poses, confidence = self.poses[frames], self.confidence[frames]
+        poses[frames < 0], confidence[frames < 0] = np.nan, 0
+        return Trajectory(self.shapes, poses, confidence)
+
     def poses_of(self, level: str) -> np.ndarray:
         return self.poses[:, self.levels.index(level)]
 

@@ -11,6 +11,7 @@ import tifffile
 
 from analysis.imaging.cine import Calibration, Cine
 from analysis.imaging.frames import Frames
+from analysis.imaging.origin import Origin, SourceImage
 from analysis.imaging.volume import Volume
 
 
@@ -19,21 +20,22 @@ def content_digest(study: Cine | Volume) -> str:
     digest = hashlib.sha256()
     if isinstance(study, Volume):
         digest.update(np.rint(study.affine * 100).astype(np.int64).tobytes())
-    for page in _pages(study):
+    for page in pages_of(study):
         digest.update(f"{page.shape}{page.dtype}".encode())
         digest.update(np.ascontiguousarray(page).data)
     return digest.hexdigest()
 
 
 def write_archive(study: Cine | Volume, file: IO[bytes]) -> None:
-    about: dict[str, Any] = {"header": study.header, "notes": study.notes}
+    about: dict[str, Any] = {"header": study.header, "notes": study.notes, "images": study.origin.images}
     if isinstance(study, Volume):
         about["affine"] = study.affine.tolist()
     else:
         about["times_s"] = None if study.times_s is None else study.times_s.tolist()
         about["calibration"] = study.calibration and asdict(study.calibration)
+        about |= {"damaged": study.damaged, "repeats": study.repeats}
     with tifffile.TiffWriter(tifffile.FileHandle(file, name="study.tif"), bigtiff=True) as tiff:
-        for index, page in enumerate(_pages(study)):
+        for index, page in enumerate(pages_of(study)):
             tiff.write(
                 page,
                 description=None if index else json.dumps(about),
@@ -50,14 +52,22 @@ def read_archive(file: IO[bytes]) -> Cine | Volume:
         header, notes = about["header"], tuple(about["notes"])
         if "affine" in about:
             hu = tiff.asarray(key=slice(None)).reshape(-1, *tiff.pages.first.shape)
-            return Volume(hu, np.array(about["affine"]), header, notes)
+            return Volume(hu, np.array(about["affine"]), header, notes, _origin(about))
         return Cine(
             Frames(page.asarray() for page in tiff.pages),
             about["times_s"] and np.array(about["times_s"]),
             about["calibration"] and Calibration(**about["calibration"]),
             header,
             notes,
+            tuple(about["damaged"]),
+            tuple(about["repeats"]),
+            origin=_origin(about),
         )
+
+
+def read_archived_origin(file: IO[bytes]) -> Origin:
+    with tifffile.TiffFile(file, name="study.tif") as tiff:
+        return _origin(json.loads(tiff.pages.first.description))
 
 
 def read_archived_frames(file: IO[bytes], indices: Iterable[int]) -> Iterator[np.ndarray]:
@@ -65,5 +75,9 @@ def read_archived_frames(file: IO[bytes], indices: Iterable[int]) -> Iterator[np
         yield from (tiff.pages[index].asarray() for index in indices)
 
 
-def _pages(study: Cine | Volume) -> Frames | np.ndarray:
+def _origin(about: dict[str, Any]) -> Origin:
+    return Origin(tuple(SourceImage(*image) for image in about["images"]))
+
+
+def pages_of(study: Cine | Volume) -> Frames | np.ndarray:
     return study.hu if isinstance(study, Volume) else study.frames

@@ -7,8 +7,12 @@ import numpy as np
 
 from analysis.errors import InputError
 from analysis.imaging.frames import Frames
+from analysis.imaging.origin import Origin
 
 PIXEL_MM_LIMITS = (0.01, 5.0)
+ASPECT_LIMITS = (0.25, 4.0)
+# Left, top, width and height, in pixels.
+Rectangle = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -26,13 +30,20 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Cine:
-    """Frames as displayed: upright, with square pixels. Unknown timing or calibration is None."""
+    """Frames as displayed: upright, with square pixels. Unknown timing or calibration is None.
+
+    `damaged` frames only keep their place, `repeats` show the frame before again, and `masks` have been blanked.
+    """
 
     frames: Frames
     times_s: np.ndarray | None = None
     calibration: Calibration | None = None
     header: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    damaged: tuple[int, ...] = ()
+    repeats: tuple[int, ...] = ()
+    masks: tuple[Rectangle, ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
 
 def to_grey(frame: np.ndarray) -> np.ndarray:
@@ -44,6 +55,8 @@ def to_grey(frame: np.ndarray) -> np.ndarray:
 
 def with_square_pixels(frame: np.ndarray, pixel_width_over_height: float) -> np.ndarray:
     """The frame stretched or squeezed sideways, as a player shows it."""
+    if not ASPECT_LIMITS[0] <= pixel_width_over_height <= ASPECT_LIMITS[1]:
+        raise InputError("The header gives the pixels a shape that is not plausible. Export the clip again.")
     width = round(frame.shape[1] * pixel_width_over_height)
     if width == frame.shape[1]:
         return frame

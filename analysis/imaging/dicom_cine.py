@@ -1,63 +1,87 @@
 """Fluoroscopy from DICOM: one multi-frame file, or one file a frame."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pydicom.encaps import generate_fragments
 from pydicom.uid import MPEGTransferSyntaxes
 from pydicom.valuerep import DT, TM
 
 from analysis.errors import InputError
+from analysis.imaging.assembly import assemble
 from analysis.imaging.cine import PIXEL_MM_LIMITS, Calibration, Cine, to_grey, with_square_pixels
 from analysis.imaging.dicom_files import DicomImage
-from analysis.imaging.frames import Frames, check_clip_size
-from analysis.imaging.video import read_video
+from analysis.imaging.dicom_pixels import copy_video_stream, decoded_frames
+from analysis.imaging.limits import check_clip_size
+from analysis.progress import Progress
 
 
-def read_dicom_cine(images: Sequence[DicomImage]) -> Cine:
-    images = list({image.header.get("SOPInstanceUID", image.path): image for image in images}.values())
-    clips = [image for image in images if image.frame_count > 1]
-    series = {image.header.get("SeriesInstanceUID") for image in images}
-    if (count := len(clips) or len(series)) > 1:
-        raise InputError(f"There are {count} X-ray clips here. Import one at a time.")
-    images = clips or sorted(
-        images, key=lambda image: (int(image.header.get("InstanceNumber") or 0), _clock_s(image) or 0)
-    )
-    first = images[0]
-    check_clip_size(sum(image.frame_count for image in images), first.shape_yx)
-    if first.header.file_meta.get("TransferSyntaxUID") in MPEGTransferSyntaxes:
-        cine = _embedded_video(first)
+def find_clips(images: Sequence[DicomImage]) -> list[list[DicomImage]]:
+    """Each multi-frame file, then each series of single frames. A lone still counts only if there is nothing else."""
+    series: dict[tuple, list[DicomImage]] = defaultdict(list)
+    for image in images:
+        if image.frame_count == 1:
+            series[image.header.get("SeriesInstanceUID"), image.shape_yx].append(image)
+    clips = [[image] for image in images if image.frame_count > 1]
+    # Beside a multi-frame file, a handful of single frames are snapshots.
+    shortest = 10 if clips else 2
+    clips += [sorted(frames, key=_place_in_series) for frames in series.values() if len(frames) >= shortest]
+    return clips or list(series.values())[:1]
+
+
+def clip_name(images: Sequence[DicomImage]) -> str:
+    return f"{images[0].series_name} (a clip of {sum(image.frame_count for image in images)} frames)"
+
+
+def read_dicom_cine(images: Sequence[DicomImage], progress: Progress) -> Cine:
+    first, count = images[0], sum(image.frame_count for image in images)
+    check_clip_size(count, first.shape_yx)
+    if first.syntax in MPEGTransferSyntaxes:
+        cine = _embedded_video(first, progress)
     else:
         aspect = _pixel_aspect(first)
-        frames = Frames(with_square_pixels(frame, aspect) for image in images for frame in _as_shown(image))
-        notes = ["The pixels were made square."] if aspect != 1 else []
-        if clips and len(frames) != first.frame_count:
-            notes.append(f"The header counts {first.frame_count} frames, and the file holds {len(frames)}.")
-        cine = Cine(frames, _times_s(images, len(frames)), notes=tuple(notes))
-    return replace(cine, calibration=_calibration(first), header=first.allowed_fields())
+        cine = assemble((frame for image in images for frame in _as_shown(image, aspect)), count, progress)
+        cine = replace(cine, notes=cine.notes + ("The pixels were made square.",) * (aspect != 1))
+    times_s = _times_s(images, len(cine.frames))
+    return replace(
+        cine,
+        times_s=cine.times_s if times_s is None else times_s,
+        calibration=_calibration(first),
+        header=first.allowed_fields(),
+        origin=first.origin(image.reference() for image in images),
+    )
 
 
-def _embedded_video(image: DicomImage) -> Cine:
+def _place_in_series(image: DicomImage) -> tuple[int, float]:
+    return int(image.header.get("InstanceNumber") or 0), _clock_s(image) or 0
+
+
+def _embedded_video(image: DicomImage, progress: Progress) -> Cine:
+    from analysis.imaging.video import read_video
+
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "stream")
-        _offset_table, *fragments = generate_fragments(image.whole().PixelData)
-        path.write_bytes(b"".join(fragments))
-        cine = read_video(path)
-    times_s = _times_s([image], len(cine.frames))
-    return cine if times_s is None else replace(cine, times_s=times_s)
+        with Path(scratch, "stream").open("wb") as file:
+            copy_video_stream(image, file)
+        return read_video(Path(file.name), progress)
 
 
-def _as_shown(image: DicomImage) -> Iterator[np.ndarray]:
-    bits = image.header.BitsStored
-    for pixels in image.frames():
-        if pixels.dtype.kind == "i":
-            pixels = (pixels.astype(np.int32) + 2 ** (bits - 1)).astype(np.uint16)
-        if image.header.PhotometricInterpretation == "MONOCHROME1":
-            pixels = 2**bits - 1 - pixels
-        yield to_grey(pixels)
+def _as_shown(image: DicomImage, aspect: float) -> Iterator[np.ndarray | None]:
+    bits, count = image.header.BitsStored, 0
+    for count, pixels in enumerate(decoded_frames(image), 1):  # noqa: B007
+        if pixels is not None:
+            if pixels.itemsize > 2:
+                raise InputError("The frames have more than 16 bits. Export them with 8 to 16.")
+            if pixels.dtype.kind == "i":
+                pixels = (pixels.astype(np.int32) + 2 ** (bits - 1)).astype(np.uint16)
+            if image.header.PhotometricInterpretation == "MONOCHROME1":
+                pixels = 2**bits - 1 - pixels
+            pixels = with_square_pixels(to_grey(pixels.astype(pixels.dtype.newbyteorder("="), copy=False)), aspect)
+        yield pixels
+    if not count:
+        yield None
 
 
 def _spacings(image: DicomImage) -> tuple[Sequence[float] | None, Sequence[float] | None]:
@@ -114,6 +138,6 @@ def _times_s(images: Sequence[DicomImage], count: int) -> np.ndarray | None:
         times = np.cumsum(np.array(first.field("FrameTimeVector") or [], dtype=float))[:count] / 1000
     if len(times) == count and (np.diff(times) > 0).all():
         return times - times[0]
-    if first.field("FrameTime"):
-        return np.arange(count) * float(first.field("FrameTime")) / 1000
-    return np.arange(count) / float(first.field("CineRate")) if first.field("CineRate") else None
+    frame_ms, rate = (float(first.field(name) or 0) for name in ("FrameTime", "CineRate"))
+    interval_s = frame_ms / 1000 if frame_ms > 0 else 1 / rate if rate > 0 else np.nan
+    return np.arange(count) * interval_s if np.isfinite(interval_s) else None

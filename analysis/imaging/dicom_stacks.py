@@ -46,19 +46,20 @@ class Stack:
         return 0 < self.step_mm <= MAX_STEP_MM, axial, round(covered_mm / 25), -self.step_mm
 
     def __str__(self) -> str:
-        number = self.slices[0].image.header.get("SeriesNumber") or "without a number"
-        return f"series {number} ({len(self.slices)} slices, {self.step_mm:.2g} mm apart)"
+        size = f"{len(self.slices)} slices, {self.step_mm:.2g} mm apart" if self.step_mm else "one slice"
+        return f"{self.slices[0].image.series_name} ({size})"
 
 
 def unit_normal(steps_mm: np.ndarray) -> np.ndarray:
-    normal = np.cross(*steps_mm)
+    (a, b, c), (d, e, f) = steps_mm.tolist()
+    normal = np.array([b * f - c * e, c * d - a * f, a * e - b * d])
     return normal / np.linalg.norm(normal)
 
 
 def find_stacks(images: Sequence[DicomImage]) -> list[Stack]:
     """The best first. Scouts and pictures with no position belong to none."""
     series: dict[tuple, list[list[Slice]]] = defaultdict(list)
-    for image in {image.header.get("SOPInstanceUID", image.path): image for image in images}.values():
+    for image in images:
         groups = series[image.header.get("SeriesInstanceUID"), image.shape_yx]
         for one in _slices(image):
             alike = (group for group in groups if abs(group[0].steps_mm - one.steps_mm).max() < SAME_DIRECTION)

@@ -1,16 +1,19 @@
 """A CT from DICOM slices, each placed by its own position."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from analysis.errors import InputError
 from analysis.imaging.dicom_files import DicomImage
-from analysis.imaging.dicom_stacks import Stack, find_stacks, unit_normal
-from analysis.imaging.volume import AIR_HU, Volume, check_voxel_count, to_stored_hu
+from analysis.imaging.dicom_pixels import decoded_frames
+from analysis.imaging.dicom_stacks import Stack, unit_normal
+from analysis.imaging.limits import check_voxel_count
+from analysis.imaging.volume import AIR_HU, LOWEST_HU, Volume
+from analysis.progress import Progress
 
 EVEN_MM = 0.1
 IN_LINE_MM = 0.5
@@ -18,26 +21,25 @@ IN_LINE_MM = 0.5
 MAX_GAP_STEPS, MAX_GAP_MM = 2.1, 7.5
 
 
-def read_dicom_volume(images: Sequence[DicomImage]) -> Volume:
-    stacks = find_stacks(images)
-    if not stacks:
-        raise InputError("The CT images are scouts or screenshots, with no position. Export the axial series.")
-    stack, *others = stacks
-    first = stack.slices[0]
-    notes = [f"Took {stack}."]
-    if others:
-        notes.append(f"Set aside: {', '.join(map(str, others[:8]))}{', and more' * (len(others) > 8)}.")
+def read_dicom_volume(stack: Stack, progress: Progress) -> Volume:
+    first, notes = stack.slices[0], []
     depths = stack.depths_mm - first.depth_mm
     _check_gaps(stack)
     count = round(depths[-1] / stack.step_mm) + 1 if len(depths) > 1 else 1
     check_voxel_count((max(count, len(depths)), *first.image.shape_yx))
     affine = np.eye(4)
     affine[:3] = np.column_stack([*first.steps_mm, _slice_step_mm(stack, count), first.position_mm])
-    hu, even = _decoded(stack), np.linspace(0, depths[-1], count)
+    hu, even = _decoded(stack, progress), np.linspace(0, depths[-1], count)
     if count != len(depths) or abs(even - depths).max() > EVEN_MM:
         hu = _respaced(hu, np.interp(even, depths, np.arange(len(depths))))
         notes.append("Slices were missing or unevenly spaced, and were resampled from their true positions.")
-    return Volume(hu, affine, first.image.allowed_fields(), tuple(notes))
+    if abs(affine[:3, 2] @ unit_normal(first.steps_mm)) < np.cos(np.radians(0.5)) * np.linalg.norm(affine[:3, 2]):
+        notes.append("The gantry was tilted. Each slice is measured where it truly lies.")
+    images = (
+        one.image.reference(one.frame if one.image.frame_count > 1 else None, one.position_mm.tolist())
+        for one in stack.slices
+    )
+    return Volume(hu, affine, first.image.allowed_fields(), tuple(notes), first.image.origin(images))
 
 
 def _check_gaps(stack: Stack) -> None:
@@ -62,7 +64,7 @@ def _slice_step_mm(stack: Stack, count: int) -> np.ndarray:
     return offsets[-1] / (count - 1)
 
 
-def _decoded(stack: Stack) -> np.ndarray:
+def _decoded(stack: Stack, progress: Progress) -> np.ndarray:
     hu = np.empty((len(stack.slices), *stack.slices[0].image.shape_yx), np.int16)
     rows_by_file: dict[Path, dict[int, int]] = defaultdict(dict)
     for row, one in enumerate(stack.slices):
@@ -70,13 +72,17 @@ def _decoded(stack: Stack) -> np.ndarray:
 
     def fill(rows: dict[int, int]) -> None:
         image = stack.slices[next(iter(rows.values()))].image
-        for frame, stored in enumerate(image.frames()):
-            if frame in rows:
+        for frame, stored in enumerate(decoded_frames(image)):
+            progress((rows.get(frame, 0) + 1) / len(hu))
+            if frame in rows and stored is not None:
                 hu[rows.pop(frame)] = _hounsfield(image, frame, stored)
         if rows:
-            raise InputError("A CT file holds fewer slices than its header counts. Copy or export it again.")
+            raise InputError(
+                f"Slice {min(rows.values()) + 1} is damaged or cut short. Copy or export the series again."
+            )
 
-    with ThreadPoolExecutor(4) as pool:
+    progress(1 / len(hu))
+    with ThreadPoolExecutor(4 if stack.slices[0].image.syntax.is_compressed else 1) as pool:
         list(pool.map(fill, rows_by_file.values()))
     return hu
 
@@ -87,12 +93,13 @@ def _hounsfield(image: DicomImage, frame: int, stored: np.ndarray) -> np.ndarray
     slope, intercept = (
         image.field(name, "PixelValueTransformationSequence", frame) for name in ("RescaleSlope", "RescaleIntercept")
     )
-    hu = stored * np.float32(slope or 1) + np.float32(intercept or 0)
+    values = stored.astype(np.float32)
+    hu = cv2.addWeighted(values, float(slope or 1), values, 0, float(intercept or 0), dtype=cv2.CV_16S)
     padding = image.header.get("PixelPaddingValue")
     # Some scanners name a value for padding that tissue also takes; real padding fills the corner.
     if isinstance(padding, int) and stored[0, 0] == padding:
         hu[stored == padding] = AIR_HU
-    return to_stored_hu(hu)
+    return np.maximum(hu, LOWEST_HU)
 
 
 def _respaced(hu: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,55 +1,61 @@
 """The files behind a path that a user gives: a file, a folder or a zip."""
 
 import re
+import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from analysis.errors import InputError
+from analysis.imaging.limits import MAX_FILE_BYTES, MAX_FILES, MAX_UNPACKED_BYTES, size_text
+from analysis.progress import Progress
 
-MAX_FILES = 50_000
-MAX_UNPACKED_BYTES = 8 * 2**30
+# Programs and office documents are zips too, and hold pictures that are no frames.
+NOT_AN_ARCHIVE = {"META-INF/MANIFEST.MF", "[Content_Types].xml", "mimetype"}
 
 
 @contextmanager
-def files_under(path: Path) -> Iterator[list[Path]]:
+def files_under(path: Path, progress: Progress) -> Iterator[list[Path]]:
     """Every file, zips unpacked, in natural order (2 before 10). Unpacked files last as long as the block."""
-    if not path.exists():
-        raise InputError("There is no such file or folder. Check the path.")
     with tempfile.TemporaryDirectory() as scratch:
         files, room = [], MAX_UNPACKED_BYTES
-        for number, file in enumerate(_listed(path)):
-            if _is_zip(file):
-                room -= _unpack(file, Path(scratch, str(number)), room)
-                files += _listed(Path(scratch, str(number)))
+        for number, file in enumerate(listed(path)):
+            progress(0)
+            if starts_with(file, b"PK\x03\x04"):
+                unpacked = _unpack(file, Path(scratch, str(number)), room, progress)
+                room -= sum(one.stat().st_size for one in unpacked)
+                files += unpacked or [file]
             else:
                 files.append(file)
         yield files
 
 
-def _listed(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
+def listed(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError("There is no such file or folder. Check the path.")
     files = []
-    for file in path.rglob("*"):
-        # The "._" files that macOS adds copy the real files' names.
-        if file.is_file() and not file.name.startswith("._"):
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        if file.is_file():
             files.append(file)
             _check_count(len(files))
+            if file.stat().st_size > MAX_FILE_BYTES:
+                raise InputError(
+                    f"A file is over the limit of {size_text(MAX_FILE_BYTES)}. Export a part of the study."
+                )
     return sorted(files, key=_natural_order)
 
 
-def _natural_order(path: Path) -> list[int | str]:
-    parts = re.split(r"([0-9]+)", str(path).casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def _is_zip(path: Path) -> bool:
+def starts_with(path: Path, *signatures: bytes) -> bool:
     with path.open("rb") as file:
-        return file.read(4) == b"PK\x03\x04"
+        return file.read(16).startswith(signatures)
+
+
+def _natural_order(path: Path | str) -> list[int | str]:
+    parts = re.split(r"([0-9]{1,30})", str(path).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def _check_count(count: int) -> None:
@@ -57,19 +63,30 @@ def _check_count(count: int) -> None:
         raise InputError(f"There are over {MAX_FILES:,} files, which is the limit. Give one study at a time.")
 
 
-def _unpack(path: Path, folder: Path, room_bytes: int) -> int:
+def _unpack(path: Path, target: Path, room_bytes: int, progress: Progress) -> list[Path]:
+    """Folders and files get numbers for names, so that no entry can lead anywhere, and no name is written."""
+    files: list[Path] = []
+    folders: dict[PurePosixPath, int] = {}
     try:
         with zipfile.ZipFile(path) as archive:
-            _check_count(len(archive.infolist()))
-            size = sum(entry.file_size for entry in archive.infolist())
-            if size > room_bytes:
+            if NOT_AN_ARCHIVE & set(archive.namelist()):
+                return []
+            entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+            _check_count(len(entries))
+            if sum(entry.file_size for entry in entries) > room_bytes:
                 raise InputError(
-                    f"The zip unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB, which is the limit. "
+                    f"The zip unpacks to over {size_text(MAX_UNPACKED_BYTES)}, which is the limit. "
                     "Give one study at a time."
                 )
-            archive.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InputError("The zip is damaged or cut short. Copy it again.") from error
-    except RuntimeError as error:
-        raise InputError("The zip has a password or an unusual compression. Unpack it first.") from error
-    return size
+            for entry in sorted(entries, key=lambda entry: _natural_order(entry.filename)):
+                parent = PurePosixPath(entry.filename.replace("\\", "/")).parent
+                files.append(target / str(folders.setdefault(parent, len(folders))) / str(len(files)))
+                files[-1].parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(entry) as packed, files[-1].open("wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked, 2**20)
+                progress(0)
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise InputError("The zip is damaged or cut short. Copy it again.") from None
+    except RuntimeError:
+        raise InputError("The zip has a password or an unusual compression. Unpack it first.") from None
+    return files

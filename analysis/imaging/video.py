@@ -1,19 +1,27 @@
 """Video files."""
 
+import heapq
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import av
 import numpy as np
 
 from analysis.errors import InputError
+from analysis.imaging.assembly import assemble
 from analysis.imaging.cine import Cine, with_square_pixels
-from analysis.imaging.frames import Frames, check_clip_size
+from analysis.imaging.limits import check_clip_size
+from analysis.progress import Progress, unreported
 
 # Containers that hold their own pictures. A playlist would make FFmpeg open other files, or the network.
 CONTAINERS = "mov,mp4,avi,matroska,webm,mpeg,mpegts,asf,flv,ogg,gif,h264,hevc,mpegvideo,mxf,dv,yuv4mpegpipe"
 # These hold no clock, and FFmpeg makes up 25 frames a second for them.
 UNTIMED = ("h264", "hevc")
+
+
+class Damaged(Exception):
+    """Decoding on several threads met damage, and cannot tell in which frame."""
 
 
 def _open(path: Path) -> av.container.InputContainer | None:
@@ -22,7 +30,7 @@ def _open(path: Path) -> av.container.InputContainer | None:
         container = av.open(str(path.resolve()), options={"format_whitelist": CONTAINERS}, metadata_errors="ignore")
     except av.FFmpegError:
         return None
-    if container.streams.video:
+    if container.streams.video and container.streams.video[0].codec_context:
         return container
     container.close()
     return None
@@ -34,43 +42,88 @@ def is_video(path: Path) -> bool:
     return container is not None
 
 
-def read_video(path: Path) -> Cine:
+def read_video(path: Path, progress: Progress = unreported) -> Cine:
+    try:
+        return _read(path, progress, careful=False)
+    except Damaged:
+        return _read(path, progress, careful=True)
+
+
+def _read(path: Path, progress: Progress, *, careful: bool) -> Cine:
     container = _open(path)
     if container is None:
         raise InputError("The file is not a video that can be read. Save it as MP4 or AVI.")
     times: list[float | None] = []
     notes: set[str] = set()
+
+    def shown() -> Iterator[np.ndarray | None]:
+        for time_s, frame in _carefully(container, stream) if careful else _quickly(container, stream):
+            times.append(time_s)
+            yield frame and _as_displayed(frame, float(stream.sample_aspect_ratio or 1), notes)
+
     with container:
         stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
-        check_clip_size(stream.frames, (stream.height, stream.width))
-        try:
-            frames = Frames(_as_displayed(container, stream, times, notes))
-        except av.FFmpegError as error:
-            raise InputError(f"The video is damaged after frame {len(times)}. Copy or export it again.") from error
-        if len(frames) < stream.frames:
-            notes.add(f"The header counts {stream.frames} frames, of which {len(frames)} could be decoded.")
+        by_length = int((container.duration or 0) / av.time_base * (stream.average_rate or 0))
+        check_clip_size(stream.frames or by_length, (stream.height, stream.width))
+        cine = assemble(shown(), stream.frames, progress)
         # AVI stamps frames in the order of decoding, which is not the order of display.
         times_s = np.sort(np.array(times, dtype=float))
         timed = container.format.name not in UNTIMED and np.isfinite(times_s).all()
-    return Cine(frames, times_s - times_s[0] if timed else None, notes=tuple(sorted(notes)))
+    return replace(cine, times_s=times_s - times_s[0] if timed else None, notes=(*cine.notes, *sorted(notes)))
 
 
-def _as_displayed(
-    container: av.container.InputContainer, stream: av.VideoStream, times: list[float | None], notes: set[str]
-) -> Iterator[np.ndarray]:
-    aspect = float(stream.sample_aspect_ratio or 1)
+Timed = tuple[float | None, av.VideoFrame | None]
+
+
+def _quickly(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[Timed]:
+    stream.thread_type, awaited = "AUTO", 0
+    try:
+        for packet in container.demux(stream):
+            awaited += bool(packet.size and not packet.is_discard)
+            for frame in stream.decode(packet):
+                if frame.is_corrupt:
+                    raise Damaged
+                awaited -= 1
+                yield frame.time, frame
+    except av.FFmpegError:
+        raise Damaged from None
+    if awaited > 0:
+        raise Damaged
+
+
+def _carefully(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[Timed]:
+    """Later frames are predicted from a damaged one, so they count as damaged until the next key frame."""
+    stream.thread_count = 1
+    missed: list[float] = []
+    tainted = False
+    try:
+        for packet in container.demux(stream):
+            try:
+                frames = stream.decode(packet)
+            except av.FFmpegError:
+                frames = []
+                heapq.heappush(missed, float((packet.pts or packet.dts or 0) * (stream.time_base or 0)))
+            for frame in frames:
+                while missed and (frame.time is None or missed[0] < frame.time):
+                    tainted = True
+                    yield heapq.heappop(missed), None
+                tainted = frame.is_corrupt or (tainted and not frame.key_frame)
+                yield frame.time, None if tainted else frame
+    except av.FFmpegError:
+        raise InputError("The video's container is damaged. Copy or export it again.") from None
+    yield from ((time_s, None) for time_s in sorted(missed))
+
+
+def _as_displayed(frame: av.VideoFrame, aspect: float, notes: set[str]) -> np.ndarray:
+    pixels = frame.to_ndarray(format="gray16le" if frame.format.components[0].bits > 8 else "gray")
+    if frame.interlaced_frame:
+        pixels = _one_field(pixels)
+        notes.add("The video is interlaced, so one field of each frame was used.")
     if aspect != 1:
         notes.add("The pixels were made square.")
-    for frame in container.decode(stream):
-        times.append(frame.time)
-        pixels = frame.to_ndarray(format="gray16le" if frame.format.components[0].bits > 8 else "gray")
-        if frame.interlaced_frame:
-            pixels = _one_field(pixels)
-            notes.add("The video is interlaced, so one field of each frame was used.")
-        if frame.rotation:
-            notes.add(f"The picture was turned by {frame.rotation:g}°, as the file asks.")
-        yield np.rot90(with_square_pixels(pixels, aspect), round(frame.rotation / 90))
+    if frame.rotation:
+        notes.add(f"The picture was turned by {frame.rotation:g}°, as the file asks.")
+    return np.rot90(with_square_pixels(pixels, aspect), round(frame.rotation / 90))
 
 
 def _one_field(pixels: np.ndarray) -> np.ndarray:

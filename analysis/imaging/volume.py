@@ -7,9 +7,11 @@ import numpy as np
 
 from analysis.errors import InputError
 from analysis.geometry.patient_axes import transform_points
+from analysis.imaging.origin import Origin
 
 AIR_HU = -1000
-MAX_VOXELS = 1024 * 1024 * 1200
+LOWEST_HU = -1024
+MIN_VOXEL_MM, MAX_EXTENT_MM = 0.02, 3000
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Volume:
     affine: np.ndarray
     header: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def spacing_mm(self) -> np.ndarray:
@@ -44,14 +47,19 @@ class Volume:
         return points.min(axis=0), points.max(axis=0)
 
 
-def check_voxel_count(shape: tuple[int, ...]) -> None:
-    if np.prod(shape, dtype=float) > MAX_VOXELS:
-        size = " × ".join(map(str, shape))
-        raise InputError(f"The scan has {size} voxels, over the limit of {MAX_VOXELS:,}. Export a part of it.")
+def check_geometry(volume: Volume) -> None:
+    spacing = volume.spacing_mm
+    if not (
+        np.isfinite(volume.affine).all()
+        and spacing.min() >= MIN_VOXEL_MM
+        and (spacing * volume.hu.shape[::-1]).max() <= MAX_EXTENT_MM
+        and abs(np.linalg.det(volume.affine)) > 0.3 * spacing.prod()
+    ):
+        raise InputError("The scan's voxels have no plausible size or shape. Export or convert it again.")
 
 
 def to_stored_hu(values: np.ndarray) -> np.ndarray:
     """Whole Hounsfield units in 16 bits. Padding, which lies below air, becomes air."""
     if values.dtype.kind == "f":
         values = np.rint(np.nan_to_num(values, nan=AIR_HU))
-    return np.clip(values, -1024, 32767).astype(np.int16)
+    return np.clip(values, LOWEST_HU if values.dtype.kind != "u" else 0, 32767).astype(np.int16)

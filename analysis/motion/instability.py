@@ -28,6 +28,8 @@ class SegmentFinding:
     tracked_pct: float
     rotation_sd_deg: float | None
     translation_sd_mm: float | None
+    # False where the ranges are only lower bounds.
+    whole_movement: bool
 
 
 def judge_segments(segments: Sequence[Segment], pixel_mm: float | None, criteria: Criteria) -> list[SegmentFinding]:
@@ -81,6 +83,7 @@ def _judge(segment: Segment, pixel_mm: float | None, criteria: Criteria, *, bare
         tracked_pct,
         rotation_sd,
         translation_sd,
+        rotation is not None and not (barely_moved or _missed_an_end(segment.angle_deg)),
     )
 
 

@@ -8,7 +8,8 @@ from analysis.imaging.volume import Volume
 from analysis.motion.criteria import criteria_of
 from analysis.scoliosis.suitability import check_scan
 from analysis.tracking.interface import check_boxes, check_frames, find_tracker
-from analysis.workflows.options import DETECTORS, IMPORTED, OUTLINES, CtOptions, TrackOptions
+from analysis.workflows.choices import DETECTORS, OUTLINES
+from analysis.workflows.options import IMPORTED, CtOptions, TrackOptions
 
 
 def check_options(options: TrackOptions) -> None:

@@ -1,4 +1,4 @@
-"""The worker process that the dashboard brings with it."""
+"""The processes that the dashboard brings with it: a worker, and the maker of the demo."""
 
 import os
 import subprocess
@@ -6,18 +6,25 @@ import sys
 import threading
 
 _starting = threading.Lock()
-_workers: list[subprocess.Popen] = []
+_started: dict[str, subprocess.Popen] = {}
+NO_WORKER_VARIABLE = "SPINETRACE_NO_WORKER"
 
 
 def ensure_worker() -> None:
-    """Start a worker for this process, unless it has one that is still running."""
+    if not os.environ.get(NO_WORKER_VARIABLE):
+        ensure_running("worker")
+
+
+def ensure_running(command: str) -> None:
+    """Start `spinetrace COMMAND`, unless this process has one that is still running."""
     with _starting:
-        if not _workers or _workers[0].poll() is not None:
-            _workers[:] = [
-                subprocess.Popen(
-                    [sys.executable, "-P", "-m", "analysis.cli", "worker", "--companion"], stdin=subprocess.PIPE
-                )
-            ]
+        if not is_running(command):
+            words = [sys.executable, "-P", "-m", "analysis.cli", command, "--companion"]
+            _started[command] = subprocess.Popen(words, stdin=subprocess.PIPE)
+
+
+def is_running(command: str) -> bool:
+    return command in _started and _started[command].poll() is None
 
 
 def exit_with_parent() -> None:

@@ -17,16 +17,19 @@ DECIMALS = 4
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    cells = {
-        name: column.round(DECIMALS) + 0 if column.dtype.kind == "f" else column.astype(object).apply(_cell)
-        for name, column in table.items()
-    }
-    return pd.DataFrame(cells).to_csv(index=False, lineterminator="\n").encode()
+    cells = pd.DataFrame({number: _column(column) for number, (_, column) in enumerate(table.items())})
+    return cells.to_csv(index=False, header=[_cell(name) for name in table], lineterminator="\n").encode()
+
+
+def _column(column: pd.Series) -> Any:
+    if pd.api.types.infer_dtype(column) == "floating":
+        return column.to_numpy(float, na_value=np.nan).round(DECIMALS) + 0
+    # Each distinct value is looked at once. The last text is for the empty cells.
+    codes, values = pd.factorize(column)
+    return np.array([*map(_cell, values), ""], object)[codes]
 
 
 def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
     if isinstance(value, str):
         return "'" + value if value.startswith(FORMULA_STARTS) else value
     return str(round(value, DECIMALS)) if isinstance(value, float) else str(value).lower()

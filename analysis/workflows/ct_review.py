@@ -16,17 +16,18 @@ from analysis.scoliosis.spine import NamedBodies, describe_spine
 from analysis.workflows.ct import spine_outputs
 from analysis.workflows.outputs import BODIES_FILE
 from analysis.workflows.review import add_correction, finished_run
+from analysis.workflows.roles import CLINICIAN, require
 from analysis.workflows.studies import files_of, get_study
+from db.blobs import Blobs
 from db.store import Store
 
 
-def correct_ct(
-    store: Store, run_id: int, edit: Mapping[str, Any], *, author: str | None = None, seen: int | None = None
-) -> int:
+def correct_ct(store: Store, run_id: int, edit: Mapping[str, Any], *, seen: int | None = None) -> int:
     """The new run's id. `edit` is one of the forms in `_applied`; points are LPS mm."""
+    require(store, CLINICIAN)
     parent = finished_run(store, run_id, "ct")
     study = get_study(store, parent.study_id)
-    volume, working = _scan(store, study.blob)
+    volume, working = _scan(store.blobs, study.blob)
     named, change = _applied(NamedBodies.from_bytes(files_of(store, run_id)[BODIES_FILE]), working, edit)
     outputs = spine_outputs(
         volume,
@@ -36,7 +37,7 @@ def correct_ct(
         simulated=study.simulated,
         for_review=True,
     )
-    return add_correction(store, parent, outputs, parent.parameters | {"edit": dict(edit)}, change, author, seen)
+    return add_correction(store, parent, outputs, parent.parameters | {"edit": dict(edit)}, change, seen)
 
 
 def _applied(named: NamedBodies, volume: Volume, edit: Mapping[str, Any]) -> tuple[NamedBodies, str]:
@@ -60,9 +61,9 @@ def _applied(named: NamedBodies, volume: Volume, edit: Mapping[str, Any]) -> tup
 
 
 @lru_cache(maxsize=1)
-def _scan(store: Store, blob: str) -> tuple[Volume, Volume]:
+def _scan(blobs: Blobs, blob: str) -> tuple[Volume, Volume]:
     """Corrections come in runs on one scan, so the last one stays open."""
-    with store.blobs.open(blob) as file:
+    with blobs.open(blob) as file:
         volume = read_archive(file)
     assert isinstance(volume, Volume)
     return volume, coarsened(volume, WORKING_MM)

@@ -5,31 +5,36 @@ from functools import cache
 from pathlib import Path
 
 import platformdirs
-from alembic.util import CommandError
 from sqlalchemy.exc import ArgumentError, DatabaseError
 
-from analysis.errors import InputError
-from db.store import Store
+from analysis.errors import NO_DATABASE, InputError
+from db.formats import NewerStore
+from db.store import Store, User
 
-__all__ = ["Store", "open_store"]
+__all__ = ["Store", "User", "data_folder", "open_store", "store_at"]
+
+
+def data_folder() -> Path:
+    home = os.environ.get("SPINETRACE_HOME") or platformdirs.user_data_dir("spinetrace", appauthor=False)
+    return Path(home).expanduser()
 
 
 def open_store() -> Store:
     """The store that SPINETRACE_HOME, SPINETRACE_DATABASE_URL and SPINETRACE_BLOB_URL name."""
-    home = os.environ.get("SPINETRACE_HOME") or platformdirs.user_data_dir("spinetrace", appauthor=False)
-    return _opened(
-        Path(home).expanduser(), os.environ.get("SPINETRACE_DATABASE_URL"), os.environ.get("SPINETRACE_BLOB_URL")
-    )
+    return _kept_open(data_folder(), os.environ.get("SPINETRACE_DATABASE_URL"), os.environ.get("SPINETRACE_BLOB_URL"))
 
 
-@cache
-def _opened(home: Path, database_url: str | None, blob_url: str | None) -> Store:
+def store_at(home: Path, database_url: str | None = None, blob_url: str | None = None) -> Store:
     try:
         return Store(home, database_url, blob_url)
-    except (ArgumentError, DatabaseError) as error:
-        # The driver's own message can hold the password.
+    except (ArgumentError, DatabaseError):
+        raise InputError(NO_DATABASE) from None
+    except NewerStore:
         raise InputError(
-            "The database cannot be opened. Check SPINETRACE_DATABASE_URL, and that its server runs."
-        ) from error
-    except CommandError as error:
-        raise InputError("The store was written by a newer Spinetrace. Upgrade this one.") from error
+            "The store was written by a newer Spinetrace, and is left untouched. Upgrade this one."
+        ) from None
+    except (ValueError, ImportError):
+        raise InputError("SPINETRACE_DATABASE_URL or SPINETRACE_BLOB_URL is of a kind that cannot be used.") from None
+
+
+_kept_open = cache(store_at)

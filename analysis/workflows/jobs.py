@@ -6,97 +6,122 @@ Each change names the attempt that it belongs to, so an overtaken attempt can ch
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import update
+from sqlalchemy.exc import NoResultFound, OperationalError
 from sqlalchemy.orm import Session
 
-from analysis.errors import InputError
+from analysis.errors import InputError, explained
 from analysis.imaging.archive import read_archive
+from analysis.imaging.box_table import parse_boxes
+from analysis.imaging.centre_table import parse_centres
 from analysis.imaging.volume import Volume
 from analysis.progress import Progress
+from analysis.workflows.deleting import doom, remove_doomed
 from analysis.workflows.options import CtOptions, TrackOptions
-from analysis.workflows.outputs import Outputs
-from analysis.workflows.runs import add_results, finished_fields, log_event
-from analysis.workflows.studies import PENDING, get_run, get_study, marks_of, truth_of
+from analysis.workflows.outputs import TRUTH_FILE, Outputs
+from analysis.workflows.roles import CLINICIAN, require
+from analysis.workflows.runs import add_results, finished_fields, log_event, put_files
+from analysis.workflows.studies import PENDING, file_of, get_run, get_study, marks_of
 from db.store import Store
 from db.tables import Run, now
 
 log = logging.getLogger(__name__)
 REPORT_EVERY_S = 0.5
+# A full disk or a database that restarts is waited out for this long.
+PATIENCE_S, TRY_EVERY_S = 600, 2
+AFRESH = {"status": "queued", "progress": 0, "message": None, "finished_at": None, "interruptions": 0}
 
 
 class Overtaken(Exception):
-    """The attempt was cancelled or has already ended."""
+    """The attempt was cancelled, or has been given to another worker."""
 
 
-def cancel(store: Store, run_id: int, *, author: str | None = None) -> None:
-    _restate(store, run_id, PENDING, "Cancelled", author, status="cancelled", finished_at=now())
+def cancel(store: Store, run_id: int) -> None:
+    _restate(store, run_id, PENDING, "Cancelled", status="cancelled", finished_at=now())
 
 
-def retry(store: Store, run_id: int, *, author: str | None = None) -> None:
+def retry(store: Store, run_id: int) -> None:
     """Queue a failed or cancelled run again."""
-    again = {"status": "queued", "attempt": Run.attempt + 1, "progress": 0, "message": None, "finished_at": None}
-    _restate(store, run_id, ("failed", "cancelled"), "Tried again", author, **again)
+    _restate(store, run_id, ("failed", "cancelled"), "Tried again", attempt=Run.attempt + 1, batch=None, **AFRESH)
 
 
-def _restate(
-    store: Store, run_id: int, statuses: Sequence[str], action: str, author: str | None, **values: Any
-) -> None:
+def _restate(store: Store, run_id: int, statuses: Sequence[str], action: str, **values: Any) -> None:
+    require(store, CLINICIAN)
     with store.writing() as session:
         change = update(Run).where(Run.id == run_id, Run.status.in_(statuses)).values(values)
         if study_id := session.scalar(change.returning(Run.study_id)):
-            log_event(session, author, action, study_id, run_id)
+            log_event(session, action, study_id, run_id)
 
 
-def claim(store: Store, worker: str, only: int | None = None) -> Run | None:
-    """The run that this worker left unfinished, or else the oldest queued one."""
-    mine = (Run.status == "running") & (Run.worker == worker)
-    query = select(Run).where(mine | (Run.status == "queued")).order_by(mine.desc(), Run.id).limit(1)
-    with store.writing() as session:
-        if run := session.scalar(query.where(mine | (Run.id == only)) if only else query):
-            run.status, run.worker = "running", worker
-        return run
+def execute(store: Store, run_id: int, attempt: int, worker: str, device: str = "auto") -> None:
+    """Take the run, analyse it and record the result. Only one caller can take an attempt."""
+    give_up_at = time.monotonic() + PATIENCE_S
+    # It may be this worker's already, if the database broke off before it could say so.
+    free = (Run.status == "queued") | ((Run.status == "running") & (Run.worker == worker))
+    take = update(Run).filter_by(id=run_id, attempt=attempt).where(free).returning(Run.id)
+    while True:
+        try:
+            with store.writing(in_turn=False) as session:
+                if not session.scalar(take.values(status="running", worker=worker, started_at=now())):
+                    return
+            return _attempt(store, run_id, attempt, device, patient=time.monotonic() < give_up_at)
+        except Exception as error:
+            if not _will_pass(error):
+                raise
+            log.warning("Run %d waits for the store: %s.", run_id, type(error).__name__)
+            time.sleep(TRY_EVERY_S)
 
 
-def fail(store: Store, run_id: int, attempt: int, message: str) -> None:
+def _attempt(store: Store, run_id: int, attempt: int, device: str, *, patient: bool) -> None:
+    try:
+        outputs = _analyse(store, get_run(store, run_id), device, _reporter(store, run_id, attempt))
+        return _record(store, run_id, attempt, outputs)
+    except (Overtaken, NoResultFound):
+        return log.info("Run %d is no longer this worker's.", run_id)
+    except InputError as error:
+        message = str(error)
+    except (FileNotFoundError, PermissionError):
+        message = "The study's files are missing from the blob store, or locked. Run `spinetrace doctor`."
+    except Exception as error:
+        if patient and _will_pass(error):
+            raise
+        log.exception("Run %d failed.", run_id)
+        message = f"The analysis stopped on an unexpected {type(error).__name__}. The worker's log has the details."
     with store.writing() as session:
         _change(session, run_id, attempt, status="failed", message=message, finished_at=now())
 
 
-def execute(store: Store, run_id: int, attempt: int) -> None:
-    """Analyse and record. Running it twice records once."""
-    try:
-        _record(store, run_id, attempt, _analyse(store, get_run(store, run_id), _reporter(store, run_id, attempt)))
-    except Overtaken:
-        log.info("Run %d was cancelled.", run_id)
-    except InputError as error:
-        fail(store, run_id, attempt, str(error))
-    except Exception as error:
-        log.exception("Run %d failed.", run_id)
-        fail(
-            store,
-            run_id,
-            attempt,
-            f"The analysis stopped on an unexpected {type(error).__name__}. The worker's log has the details.",
-        )
+def _will_pass(error: Exception) -> bool:
+    return not isinstance(error, MemoryError) and explained(error) is not None
 
 
-def _analyse(store: Store, run: Run, progress: Progress) -> Outputs:
-    # Imported here, so that pages which only cancel or retry do not wait for torch.
-    from analysis.workflows.ct import analyse_ct
-    from analysis.workflows.track import analyse_cine
-
+def _analyse(store: Store, run: Run, device: str, progress: Progress) -> Outputs:
     progress(0)
-    study = get_study(store, run.study_id)
+    study, truth = get_study(store, run.study_id), file_of(store, run.id, TRUTH_FILE)
     with store.blobs.open(study.blob) as file:
         images = read_archive(file)
+    parameters = run.parameters | ({"device": device} if run.parameters["device"] == "auto" else {})
+    # Imported here, so that pages which only cancel or retry do not wait for torch.
     if isinstance(images, Volume):
-        return analyse_ct(
-            images, CtOptions(**run.parameters), simulated=study.simulated, for_review=True, progress=progress
-        )
-    options = TrackOptions(**run.parameters)
-    return analyse_cine(images, marks_of(store, run.id), options, truth=truth_of(store, run.id), progress=progress)
+        from analysis.workflows.ct import analyse_ct
+        from analysis.workflows.ct_scores import ct_summaries
+
+        options = CtOptions(**parameters)
+        outputs = analyse_ct(images, options, simulated=study.simulated, for_review=True, progress=progress)
+        return replace(outputs, summaries=ct_summaries(images, outputs, parse_centres(truth))) if truth else outputs
+    from analysis.workflows.track import analyse_cine
+
+    marks, true_boxes = marks_of(store, run.id), parse_boxes(truth) if truth else []
+    # The study's truth may be of other levels than this run marks.
+    true_boxes = [box for box in true_boxes if box.level in {mark.level for mark in marks}]
+    if run.comparison:
+        given = {(box.frame, box.level) for box in marks}
+        true_boxes = [box for box in true_boxes if (box.frame, box.level) not in given]
+    return analyse_cine(images, marks, TrackOptions(**parameters), truth=true_boxes, progress=progress)
 
 
 def _reporter(store: Store, run_id: int, attempt: int) -> Progress:
@@ -106,7 +131,7 @@ def _reporter(store: Store, run_id: int, attempt: int) -> Progress:
         nonlocal next_report
         if time.monotonic() >= next_report:
             next_report = time.monotonic() + REPORT_EVERY_S
-            with store.writing() as session:
+            with suppress(OperationalError), store.writing(in_turn=False) as session:
                 if not _change(session, run_id, attempt, progress=float(fraction)):
                     raise Overtaken
 
@@ -114,11 +139,14 @@ def _reporter(store: Store, run_id: int, attempt: int) -> Progress:
 
 
 def _record(store: Store, run_id: int, attempt: int, outputs: Outputs) -> None:
-    blobs = {name: store.blobs.put(content) for name, content in outputs.all_files().items()}
+    blobs = put_files(store, outputs)
     with store.writing() as session:
-        if not _change(session, run_id, attempt, **finished_fields(outputs)):
-            raise Overtaken
-        add_results(session, run_id, outputs, blobs)
+        if _change(session, run_id, attempt, **finished_fields(outputs)):
+            return add_results(store, session, run_id, outputs, blobs)
+        # Its patient may have been deleted meanwhile.
+        if session.get(Run, run_id) is None:
+            doom(session, blobs.values())
+    remove_doomed(store)
 
 
 def _change(session: Session, run_id: int, attempt: int, **values: Any) -> bool:

@@ -6,13 +6,11 @@ from typing import Any, Literal
 from analysis.imaging.cine import Calibration
 from analysis.motion.criteria import DEFAULT_CRITERIA
 from analysis.tracking.interface import BUILT_IN, DEFAULT_TRACKER, available_trackers
+from analysis.workflows.choices import DETECTORS, OUTLINES
 
 IMPORTED = "imported"
 FOR_COMPARISON = set(BUILT_IN) - {DEFAULT_TRACKER}
 COMPARISON_NOTE = "This tracker is for comparison. It does not notice a lost vertebra, so its findings may be wrong."
-DEVICES = ("auto", "cpu", "cuda")
-DETECTORS = ("both", "cascade", "network")
-OUTLINES = ("network", "drlse")
 
 
 def tracker_names() -> list[str]:

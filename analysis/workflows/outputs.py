@@ -1,10 +1,13 @@
 """What an analysis produces, whether for a folder or for the store."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+import io
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.imaging.cine import Calibration
@@ -12,17 +15,22 @@ from analysis.workflows.csv_tables import csv_bytes, rows_table
 
 # What the dashboard keeps of a CT run, to show it and to correct it.
 VIEWER_FILE, BODIES_FILE = "viewer.json", "bodies.npz"
+TRUTH_FILE = "truth.csv"
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """`results` are the tables that the store keeps as rows. `files` holds the rest, by file name."""
+    """`results` are the tables that the store keeps as rows. `files` holds the rest, by file name.
+
+    `summaries` are rows for the cohort pages alone.
+    """
 
     results: dict[str, pd.DataFrame]
     files: dict[str, bytes]
     notes: tuple[str, ...]
     model_version: str
     calibration: Calibration | None = None
+    summaries: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def overall_finding(self) -> str:
         """One word for the worklist. What could not be assessed never counts as nothing flagged."""
@@ -40,10 +48,29 @@ class Outputs:
 
 def table_of(kind: Any, rows: Sequence[Any]) -> pd.DataFrame:
     """Instances of the dataclass `kind`, one a row."""
-    return rows_table([astuple(row) for row in rows], [field.name for field in fields(kind)])
+    return rows_table([astuple(row) for row in rows], [one.name for one in fields(kind)])
+
+
+def packed(curve: np.ndarray) -> bytes:
+    return curve.astype("<f4").tobytes()
+
+
+def unpacked(curves: pd.Series, length: int) -> np.ndarray:
+    """(curves, length)"""
+    return np.frombuffer(b"".join(curves), "<f4").reshape(-1, length).astype(float)
 
 
 def write_files(files: dict[str, bytes], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
+
+
+def zipped(files: Iterable[tuple[str, Iterable[bytes]]]) -> bytes:
+    """Each file is its name, and its content in parts."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, parts in files:
+            with archive.open(name, "w") as file:
+                file.writelines(parts)
+    return content.getvalue()

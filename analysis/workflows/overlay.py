@@ -16,6 +16,7 @@ from analysis.imaging.lettering import write
 from analysis.workflows.colours import LEVEL_COLOURS
 from analysis.workflows.pictures import grey_frames
 from analysis.workflows.review import finished_run
+from analysis.workflows.roles import log_access
 from analysis.workflows.studies import files_of, get_study, read_table
 from db.store import Store
 from db.tables import Study
@@ -77,6 +78,7 @@ def overlay_frames(
 def overlay_video(store: Store, run_id: int) -> bytes:
     """An MP4 file at the clip's own timing."""
     study = get_study(store, finished_run(store, run_id, "cine").study_id)
+    log_access(store, f"Exported the video of run {run_id}", study.id)
     trajectory, file = read_table(files_of(store, run_id)["trajectory.csv"]), io.BytesIO()
     times_s, last = playing_times_s(trajectory), -1
     with av.open(file, "w", format="mp4") as container:

@@ -7,10 +7,13 @@ import cv2
 import numpy as np
 
 from analysis.imaging.archive import read_archived_frames
+from analysis.imaging.cine import Cine, Rectangle
+from analysis.imaging.volume import Volume
 from db.store import Store
 from db.tables import Study
 
 MAX_PLAYBACK_FRAMES = 400
+PREVIEW_PX, PREVIEW_HU, MASK_BGR = 560, (-300, 1200), (0, 140, 255)
 
 
 def playback_frames(count: int) -> list[int]:
@@ -36,3 +39,17 @@ def grey_frames(store: Store, study: Study, indices: Sequence[int], *, max_side_
 
 def frame_pictures(store: Store, study: Study, indices: Sequence[int], *, max_side_px: int) -> list[str]:
     return [jpeg_url(grey) for grey in grey_frames(store, study, indices, max_side_px=max_side_px)]
+
+
+def preview_picture(study: Cine | Volume, masks: Sequence[Rectangle]) -> str:
+    """A clip's first frame with its masks outlined, or a CT's middle slice."""
+    if isinstance(study, Volume):
+        grey = np.interp(study.hu[len(study.hu) // 2], PREVIEW_HU, (0, 255))
+    else:
+        grey = np.interp(study.frames[0], (study.frames[0].min(), study.frames[0].max()), (0, 255))
+    scale = PREVIEW_PX / max(grey.shape)
+    size = [max(1, round(side * scale)) for side in grey.shape[::-1]]
+    picture = cv2.cvtColor(cv2.resize(grey.astype(np.uint8), size, interpolation=cv2.INTER_AREA), cv2.COLOR_GRAY2BGR)
+    for mask in masks:
+        cv2.rectangle(picture, [round(side * scale) for side in mask], MASK_BGR, 2)
+    return jpeg_url(picture)

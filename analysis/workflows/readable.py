@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from analysis.imaging.cine import Cine
+from analysis.imaging.volume import Volume
 from analysis.motion.criteria import criteria_of
 from db.tables import Run
 
@@ -35,6 +37,10 @@ MEASURES_NOTE = (
     "sensor. Motion sharing is for research only. A dash means that the facing or scale is unknown, or the "
     "turn too small."
 )
+TESTS_NOTE = (
+    "Welch's t-test, paired for the patients who are in both groups. Holm's correction is for the tests in this "
+    "table, and not for other measures that you have tried."
+)
 
 
 def figures(values: pd.Series, decimals: int = 1, unit: str = "", *, error: pd.Series | None = None) -> pd.Series:
@@ -42,6 +48,27 @@ def figures(values: pd.Series, decimals: int = 1, unit: str = "", *, error: pd.S
         lambda value: UNKNOWN if pd.isna(value) else f"{round(value, decimals) + 0:.{decimals}f}{unit}"
     ).astype(str)
     return text if error is None else text.mask(error.notna() & values.notna(), text + " ± " + figures(error, decimals))
+
+
+def estimates(
+    table: pd.DataFrame, column: str, decimals: int = 1, unit: str = "", *, ends: tuple[str, str] = ("low", "high")
+) -> pd.Series:
+    """Each value, with its interval where it has one."""
+    text, (low, high) = figures(table[column], decimals, unit), (figures(table[end], decimals) for end in ends)
+    return text.mask(table[ends[0]].notna(), text + " (" + low + " to " + high + ")")
+
+
+def tests_table(tests: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
+    p, p_holm = (figures(tests[name], 3).mask(tests[name] < 0.001, "under 0.001") for name in ("p", "p_holm"))
+    shown = {
+        "Site": tests["site"],
+        "Groups": tests["first"] + " less " + tests["second"],
+        "Difference (95% interval)": estimates(tests, "difference", decimals).where(tests["note"] == "", tests["note"]),
+        "Hedges' g": estimates(tests, "g", 2, ends=("g_low", "g_high")),
+        "p": p,
+        "Corrected p": p_holm,
+    }
+    return pd.DataFrame(shown)
 
 
 def words(values: pd.Series) -> pd.Series:
@@ -58,6 +85,33 @@ def curve_titles(run: Run) -> dict[str, str]:
     turn, slide = ("flexion", "forwards") if run.parameters["anterior"] else ("clockwise", "rightwards")
     column, unit = ("translation_mm", "mm") if run.pixel_mm else ("translation_pct", "% of depth")
     return {"angle_deg": f"Rotation (°, {turn} positive)", column: f"Translation ({unit}, {slide} positive)"}
+
+
+def what_was_read(study: Cine | Volume) -> dict[str, str]:
+    """To show before a study is stored or analysed. Its notes say what was set aside or repaired."""
+    if isinstance(study, Volume):
+        (slices, rows, columns), spacing = study.hu.shape, " × ".join(f"{step:.2f}" for step in study.spacing_mm)
+        return {"Kind": "CT", "Size": f"{slices} slices of {columns} × {rows} px", "Voxels": f"{spacing} mm"}
+    (rows, columns), times_s, scale = study.frames.shape_yx, study.times_s, study.calibration
+    timed = times_s is not None and times_s[-1] > 0
+    return {
+        "Kind": "Fluoroscopy",
+        "Size": f"{len(study.frames)} frames of {columns} × {rows} px",
+        "Timing": f"{times_s[-1]:.1f} s, {(len(times_s) - 1) / times_s[-1]:.1f} frames a second"
+        if times_s is not None and timed
+        else "none in the file",
+        "Calibration": f"{scale.pixel_mm:.3f} mm a pixel, {scale.source}" if scale else "none in the file",
+    }
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 90
+        else f"{seconds / 60:.0f} min"
+        if seconds < 5400
+        else f"{seconds / 3600:.1f} h"
+    )
 
 
 def judged_by(run: Run) -> str:
@@ -120,7 +174,9 @@ def errors_table(errors: pd.DataFrame) -> pd.DataFrame:
             errors[f"{axis}_mean_{unit}"], 2, error=errors[f"{axis}_variance_{unit}2"]
         )
         columns[f"{axis}: RMS ({shown})"] = figures(errors[f"{axis}_rms_{unit}"], 2)
-    return pd.DataFrame(columns | {"Frames lost": figures(errors["frames_lost"], 0)})
+    return pd.DataFrame(
+        columns | ({"Frames lost": figures(errors["frames_lost"], 0)} if "frames_lost" in errors else {})
+    )
 
 
 def angles_table(angles: pd.DataFrame) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from analysis.workflows.colours import LEVEL_COLOURS, LEVEL_DASHES
 from analysis.workflows.overlay import corners_px, key_frames, overlay_frames
 from analysis.workflows.pdf import document, heading, picture, small, table, text, title
 from analysis.workflows.review import finished_run
+from analysis.workflows.roles import log_access
 from analysis.workflows.studies import files_of, get_run, get_study, read_table, runs_of
 from db.store import Store
 from db.tables import Run, Study
@@ -22,6 +23,7 @@ from db.tables import Run, Study
 def report_pdf(store: Store, run_id: int) -> bytes:
     run, files = finished_run(store, run_id), files_of(store, run_id)
     study = get_study(store, run.study_id)
+    log_access(store, f"Exported the report of run {run_id}", study.id)
     newer = [one.id for one in runs_of(store, study.id) if one.status == "done" and one.id > run.id]
     standing = (
         f"Signed by {run.signature.signer}, {run.signature.signed_at:%Y-%m-%d %H:%M} UTC."
@@ -33,10 +35,7 @@ def report_pdf(store: Store, run_id: int) -> bytes:
     )
     story = [
         title("Spinal motion from fluoroscopy" if study.kind == "cine" else "Spinal curvature from CT"),
-        text(
-            f"Patient {study.patient.code}. Visit: {study.visit_date or 'date unknown'}. Study {study.id}, "
-            f"run {run.id}."
-        ),
+        text(f"Patient {study.patient}. Visit: {study.visit_date or 'date unknown'}. Study {study.id}, run {run.id}."),
         text(standing + " SIMULATED: this study shows no real patient." * study.simulated, bold=True),
     ]
     if run.signature and run.signature.notes:

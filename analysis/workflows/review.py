@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from analysis.errors import InputError
 from analysis.geometry.trajectory import Trajectory, first_boxes
@@ -13,7 +13,8 @@ from analysis.workflows.checks import check_options
 from analysis.workflows.motion_outputs import motion_outputs
 from analysis.workflows.options import TrackOptions
 from analysis.workflows.outputs import Outputs
-from analysis.workflows.runs import add_results, add_run, check_unchanged, checked_name, finished_fields, log_event
+from analysis.workflows.roles import CLINICIAN, require
+from analysis.workflows.runs import add_results, add_run, check_unchanged, finished_fields, log_event, put_files
 from analysis.workflows.studies import PENDING, files_of, get_run, get_study, marks_of, read_table, study_row, truth_of
 from db import queries
 from db.store import Store
@@ -29,28 +30,20 @@ def finished_run(store: Store, run_id: int, kind: str | None = None) -> Run:
     return run
 
 
-def add_correction(
-    store: Store, parent: Run, outputs: Outputs, parameters: dict, change: str, author: str | None, seen: int | None
-) -> int:
+def add_correction(store: Store, parent: Run, outputs: Outputs, parameters: dict, change: str, seen: int | None) -> int:
     """A finished run that stems from `parent`, which is kept."""
-    blobs, marks = (
-        {name: store.blobs.put(content) for name, content in outputs.all_files().items()},
-        marks_of(store, parent.id),
-    )
+    blobs, marks = put_files(store, outputs), marks_of(store, parent.id)
     with store.writing() as session:
         check_unchanged(session, parent.study_id, seen)
         study = study_row(session, parent.study_id)
-        run = add_run(
-            session, study, parameters, change, author, marks=marks, parent_id=parent.id, **finished_fields(outputs)
-        )
-        add_results(session, run.id, outputs, queries.files_of(session, parent.id) | blobs)
+        run = add_run(session, study, parameters, change, marks=marks, parent_id=parent.id, **finished_fields(outputs))
+        add_results(store, session, run.id, outputs, queries.files_of(session, parent.id) | blobs)
         return run.id
 
 
-def remeasure(
-    store: Store, run_id: int, options: TrackOptions, *, author: str | None = None, seen: int | None = None
-) -> int:
+def remeasure(store: Store, run_id: int, options: TrackOptions, *, seen: int | None = None) -> int:
     """A new run with other criteria, scale or facing, from the same trajectory. Nothing is tracked again."""
+    require(store, CLINICIAN)
     parent = finished_run(store, run_id, "cine")
     study, options = get_study(store, parent.study_id), replace(options, tracker=parent.parameters["tracker"])
     check_options(options)
@@ -65,24 +58,28 @@ def remeasure(
         options,
         truth=truth_of(store, run_id),
         notes=study.notes,
+        repeats=study.repeats,
         model_version=str(parent.model_version),
     )
     scale = f"{outputs.calibration.pixel_mm:.3f} mm a pixel" if outputs.calibration else "no scale"
     change = f"Judged again: {criteria_of(options.criteria).name}, {scale}, facing {options.anterior or 'not stated'}"
-    return add_correction(store, parent, outputs, asdict(options), change, author, seen)
+    return add_correction(store, parent, outputs, asdict(options), change, seen)
 
 
-def sign(store: Store, run_id: int, *, author: str | None, notes: str = "", seen: int | None = None) -> None:
-    """Only a study's current run can be signed, and only once."""
-    run, signer = finished_run(store, run_id), checked_name(author or "", "name to sign with")
+def sign(store: Store, run_id: int, *, notes: str = "", seen: int | None = None) -> None:
+    """In the name of the store's user. Only a study's current run can be signed, and only once."""
+    require(store, CLINICIAN)
+    run = finished_run(store, run_id)
     if len(notes) > MAX_NOTES_LENGTH or "\0" in notes:
         raise InputError(f"The notes must be plain text of at most {MAX_NOTES_LENGTH:,} characters.")
     with store.writing() as session:
         check_unchanged(session, run.study_id, seen)
-        newest = select(func.max(Run.id)).where(Run.study_id == run.study_id, Run.status.in_(("done", *PENDING)))
+        newest = queries.newest_run_ids(
+            Run.study_id == run.study_id, ~Run.comparison, Run.status.in_(("done", *PENDING))
+        )
         if session.scalar(newest) != run_id:
             raise InputError("The study has a newer run. Sign that one.")
         if session.scalar(select(Signature).filter_by(run_id=run_id)):
             raise InputError("This run is already signed. To change it, make a correction and sign that.")
-        session.add(Signature(run_id=run_id, signer=signer, notes=notes.strip()))
-        log_event(session, signer, "Signed", run.study_id, run_id)
+        session.add(Signature(run_id=run_id, signer=store.user.name, notes=notes.strip()))
+        log_event(session, "Signed", run.study_id, run_id)

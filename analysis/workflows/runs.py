@@ -1,17 +1,16 @@
 """Adding runs to a study. No run is ever replaced, and each change is logged in the same transaction."""
 
-import getpass
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session
 
 from analysis.errors import InputError
 from analysis.geometry.boxes import Box
 from analysis.workflows.outputs import Outputs
-from db.tables import RESULT_TABLES, Event, Mark, Run, RunFile, Signature, Study, now
+from db.store import Store
+from db.tables import RESULT_TABLES, SUMMARY_TABLES, Event, Mark, Run, RunFile, Signature, Study, now
 
 MAX_NAME_LENGTH = 200
 CHANGED_MEANWHILE = (
@@ -27,19 +26,8 @@ def checked_name(text: str, what: str) -> str:
     return name
 
 
-def author_or_user(author: str | None) -> str:
-    if author:
-        return checked_name(author, "name")
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "unknown"
-
-
-def log_event(
-    session: Session, author: str | None, action: str, study_id: int | None = None, run_id: int | None = None
-) -> None:
-    session.add(Event(author=author_or_user(author), action=action, study_id=study_id, run_id=run_id))
+def log_event(session: Session, action: str, study_id: int | None = None, run_id: int | None = None) -> None:
+    session.add(Event(author=session.info["author"], action=action, study_id=study_id, run_id=run_id))
 
 
 def check_unchanged(session: Session, study_id: int, seen: int | None) -> None:
@@ -48,31 +36,39 @@ def check_unchanged(session: Session, study_id: int, seen: int | None) -> None:
         raise InputError(CHANGED_MEANWHILE)
 
 
+def check_kept(store: Store, *blobs: str) -> None:
+    """In the transaction that names them. A patient's deletion may have taken a blob of the same content."""
+    if not all(blob in store.blobs for blob in blobs):
+        raise BlockingIOError(0, "A patient was being deleted at the same moment. Try again")
+
+
 def add_run(
     session: Session,
     study: Study,
     parameters: dict[str, Any],
     change: str,
-    author: str | None,
     *,
     marks: Sequence[Box] = (),
     **fields: Any,
 ) -> Run:
-    """After a signature, every later run of the study is an amendment of the signed one."""
-    signed = session.scalar(select(func.max(Signature.run_id)).join(Run).where(Run.study_id == study.id))
+    """After a signature, every later run of the study is an amendment of the signed one. A comparison is not."""
     run = Run(
         study_id=study.id,
         input_digest=study.digest,
         parameters=parameters,
+        method=parameters.get("tracker", "ct"),
         change=change,
-        author=author_or_user(author),
-        amends_id=signed,
+        author=session.info["author"],
         **fields,
     )
+    if not run.comparison:
+        run.amends_id = session.scalar(select(func.max(Signature.run_id)).join(Run).where(Run.study_id == study.id))
     session.add(run)
     session.flush()
-    session.add_all(Mark(run_id=run.id, **asdict(box)) for box in marks)
-    log_event(session, author, change + (f" (amends signed run {signed})" if signed else ""), study.id, run.id)
+    if marks:
+        session.execute(insert(Mark), [vars(box) | {"run_id": run.id} for box in marks])
+    if not run.comparison:
+        log_event(session, change + f" (amends signed run {run.amends_id})" * bool(run.amends_id), study.id, run.id)
     return run
 
 
@@ -91,7 +87,13 @@ def finished_fields(outputs: Outputs) -> dict[str, Any]:
     }
 
 
-def add_results(session: Session, run_id: int, outputs: Outputs, blobs: dict[str, str]) -> None:
+def put_files(store: Store, outputs: Outputs) -> dict[str, str]:
+    return {name: store.blobs.put(content) for name, content in outputs.all_files().items()}
+
+
+def add_results(store: Store, session: Session, run_id: int, outputs: Outputs, blobs: Mapping[str, str]) -> None:
+    check_kept(store, *blobs.values())
     session.add_all(RunFile(run_id=run_id, name=name, blob=blob) for name, blob in blobs.items())
-    for name, table in outputs.results.items():
-        session.add_all(RESULT_TABLES[name](run_id=run_id, **row) for row in table.to_dict("records"))
+    for name, table in (outputs.results | outputs.summaries).items():
+        if rows := [row | {"run_id": run_id} for row in table.to_dict("records")]:
+            session.execute(insert((RESULT_TABLES | SUMMARY_TABLES)[name].__table__), rows)  # type: ignore[arg-type]

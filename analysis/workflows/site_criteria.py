@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from analysis.errors import InputError
 from analysis.motion.criteria import CRITERIA, DEFAULT_CRITERIA, Criteria
+from analysis.workflows.roles import ADMINISTRATOR, require
 from analysis.workflows.runs import checked_name, log_event
 from db.store import Store
 from db.tables import Setting
@@ -34,19 +35,21 @@ def find_criteria(store: Store, name: str | None = None) -> Choice:
     return known[name]
 
 
-def define_criteria(store: Store, criteria: Criteria, *, author: str | None = None) -> None:
+def define_criteria(store: Store, criteria: Criteria) -> None:
     """A name keeps its meaning for good, because reports cite it."""
+    require(store, ADMINISTRATOR)
     criteria = replace(criteria, name=checked_name(criteria.name, "name for the criteria"))
     with store.writing() as session:
         if criteria.name in (*all_criteria(store), *CRITERIA):
             raise InputError("Criteria of that name exist, and cannot be changed. Give the new ones another name.")
         session.add(Setting(name=OWN, value=asdict(criteria)))
-        log_event(session, author, f"Defined the criteria {criteria}")
+        log_event(session, f"Defined the criteria {criteria}")
 
 
-def choose_criteria(store: Store, name: str, *, author: str | None = None) -> None:
+def choose_criteria(store: Store, name: str) -> None:
     """For new analyses. Finished ones keep theirs."""
+    require(store, ADMINISTRATOR)
     find_criteria(store, name)
     with store.writing() as session:
         session.add(Setting(name=CHOSEN, value={"name": name}))
-        log_event(session, author, f"Chose the criteria {name} for the site")
+        log_event(session, f"Chose the criteria {name} for the site")

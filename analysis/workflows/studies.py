@@ -1,6 +1,7 @@
 """Reading studies, runs and results from the store. The rows that come back are for reading only."""
 
 import io
+from collections.abc import Collection
 
 import pandas as pd
 from sqlalchemy import select
@@ -9,10 +10,12 @@ from sqlalchemy.orm import Session
 from analysis.errors import InputError
 from analysis.geometry.boxes import Box
 from analysis.imaging.box_table import parse_boxes
-from analysis.workflows.csv_tables import csv_bytes, rows_table
+from analysis.workflows.csv_tables import csv_bytes
+from analysis.workflows.outputs import TRUTH_FILE
+from analysis.workflows.roles import log_access
 from db import queries
 from db.store import Store
-from db.tables import RESULT_TABLES, Cohort, Event, Mark, Run, Study
+from db.tables import Cohort, Event, Mark, Run, Study
 
 __all__ = ["Run", "Study"]
 PENDING = ("queued", "running")
@@ -39,6 +42,11 @@ def cohort_names(store: Store) -> list[str]:
         return list(session.scalars(select(Cohort.name).order_by(Cohort.name)))
 
 
+def check_cohorts(store: Store, names: Collection[str]) -> None:
+    if not names or not set(names) <= set(cohort_names(store)):
+        raise InputError("There is no cohort of that name. Names are case-sensitive; the worklist lists them.")
+
+
 def events_of(store: Store, study_id: int | None) -> list[Event]:
     """Oldest first. With None, those of the site's settings."""
     with store.reading() as session:
@@ -51,14 +59,25 @@ def last_event_id(store: Store, study_id: int) -> int:
 
 
 def runs_of(store: Store, study_id: int) -> list[Run]:
-    """Newest first."""
+    """Newest first, without those made to compare trackers."""
+    query = select(Run).filter_by(study_id=study_id, comparison=False).order_by(Run.id.desc())
     with store.reading() as session:
-        return list(session.scalars(select(Run).filter_by(study_id=study_id).order_by(Run.id.desc())))
+        return list(session.scalars(query))
+
+
+def current_run(store: Store, study_id: int) -> Run:
+    if run := next((run for run in runs_of(store, get_study(store, study_id).id) if run.status == "done"), None):
+        return run
+    raise InputError("The study has no finished analysis yet.")
 
 
 def marks_of(store: Store, run_id: int) -> list[Box]:
     with store.reading() as session:
-        marks = session.scalars(select(Mark).filter_by(run_id=run_id).order_by(Mark.id)).all()
+        return marks_in(session, run_id)
+
+
+def marks_in(session: Session, run_id: int) -> list[Box]:
+    marks = session.execute(select(Mark.__table__).filter_by(run_id=run_id).order_by(Mark.id))
     return [
         Box(m.frame, m.level, m.x_px, m.y_px, m.width_px, m.height_px, m.angle_deg, tuple(m.corners_px or ()) or None)
         for m in marks
@@ -66,19 +85,27 @@ def marks_of(store: Store, run_id: int) -> list[Box]:
 
 
 def truth_of(store: Store, run_id: int) -> list[Box]:
-    with store.reading() as session:
-        blob = queries.files_of(session, run_id).get("truth.csv")
-    return parse_boxes(store.blobs.read(blob)) if blob else []
+    table = file_of(store, run_id, TRUTH_FILE)
+    return parse_boxes(table) if table else []
 
 
 def tracked_boxes(store: Store, run_id: int, frame: int) -> list[Box]:
     """Where a finished run has the vertebrae in one frame."""
-    with store.reading() as session:
-        blob = queries.files_of(session, run_id).get("trajectory.csv")
-    if blob is None:
+    if (table := file_of(store, run_id, "trajectory.csv")) is None:
         return []
-    rows = read_table(store.blobs.read(blob)).query("frame == @frame").dropna(subset=["x_px", "angle_deg"])
+    rows = read_table(table).query("frame == @frame").dropna(subset=["x_px", "angle_deg"])
     return parse_boxes(csv_bytes(rows)) if len(rows) else []
+
+
+def file_of(store: Store, run_id: int, name: str) -> bytes | None:
+    with store.reading() as session:
+        blob = queries.files_of(session, run_id).get(name)
+    return store.blobs.read(blob) if blob else None
+
+
+def export_file(store: Store, run_id: int, name: str) -> bytes:
+    log_access(store, f"Exported {name} of run {run_id}", get_run(store, run_id).study_id)
+    return file_of(store, run_id, name) or b""
 
 
 def files_of(store: Store, run_id: int) -> dict[str, bytes]:
@@ -90,12 +117,3 @@ def files_of(store: Store, run_id: int) -> dict[str, bytes]:
 def read_table(content: bytes) -> pd.DataFrame:
     """One of our own CSV files."""
     return pd.read_csv(io.BytesIO(content))
-
-
-def export_cohort(store: Store, cohort: str) -> dict[str, bytes]:
-    """The CSV files of the cohort's current runs, by name."""
-    if (cohort := cohort.strip()) not in cohort_names(store):
-        raise InputError("There is no cohort of that name. Names are case-sensitive; the worklist lists them.")
-    with store.reading() as session:
-        results = {name: session.execute(queries.cohort_results(name, cohort)) for name in RESULT_TABLES}
-        return {f"{name}.csv": csv_bytes(rows_table(rows.all(), list(rows.keys()))) for name, rows in results.items()}

@@ -1,96 +1,114 @@
-"""The worker, which runs each job as a durable DBOS workflow. A data folder has one at work at a time."""
+"""A worker: it takes jobs from the DBOS queue that all workers of a store share, one at a time.
+
+The runs table says what is wanted. The first live worker feeds the queue from it, a few jobs ahead, and feeds again
+whatever the queue has lost. So no crash between the two can lose a job, and a job that comes twice is taken once.
+"""
 
 import logging
 import time
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from dbos import DBOS, SetWorkflowID
-from filelock import FileLock, Timeout
+from dbos import DBOS, SetEnqueueOptions, SetWorkflowID
+from filelock import FileLock
+from sqlalchemy import select
 
 from analysis.workflows import jobs
-from analysis.workflows.studies import PENDING, get_run
+from analysis.workflows.deleting import remove_doomed
+from analysis.workflows.presence import live_workers, present, take_back_jobs
 from db.store import Store
-from db.tables import Run
+from db.tables import Run, Worker
 
 log = logging.getLogger(__name__)
-POLL_S = 0.3
-MAX_RECOVERIES = 3
-# DBOS resumes only the workflows of its own version, and a job's one step means the same in every release.
+POLL_S, TEND_EVERY_S = 0.1, 2.0
+AHEAD_A_WORKER = 4
+ANY_QUEUE, GPU_QUEUE = "analyses", "gpu-analyses"
+SINGLE_PRIORITY, BATCH_PRIORITY = 1, 2
+# DBOS hands a worker only the workflows of its own version, and a job means the same in every release.
 WORKFLOW_VERSION = "1"
-GAVE_UP = "The worker stopped several times during this analysis, perhaps for lack of memory."
 
 
-def work(store: Store) -> None:
-    """Run jobs until the process is stopped. While another worker has the data folder, stand by."""
-    with FileLock(store.home / "worker.lock"), _launched(store) as run_next:
-        while True:
-            if not run_next(None):
-                time.sleep(POLL_S)
+def work(store: Store, device: str = "auto") -> None:
+    """Run jobs until the process is stopped. `device` is for the runs that name none."""
+    from analysis.devices import choose_device
+    from analysis.workflows import ct, track  # noqa: F401  So that the first job does not wait for them.
+
+    device = choose_device(device).type
+    with present(store, device, serves_queue=True) as worker:
+        DBOS(
+            config={
+                "name": "spinetrace",
+                "system_database_url": _queue_url(store),
+                "application_version": WORKFLOW_VERSION,
+                "executor_id": worker,
+                "log_level": "ERROR",
+                "sys_db_pool_size": 3,
+                "use_listen_notify": False,
+            }
+        )
+
+        @DBOS.workflow(name="analyse")
+        def analyse(run_id: int, attempt: int) -> None:
+            DBOS.run_step({"name": "execute"}, jobs.execute, store, run_id, attempt, worker, device)
+
+        queues = [ANY_QUEUE, *[GPU_QUEUE] * (device == "cuda")]
+        DBOS.listen_queues(queues)
+        with FileLock(store.home / "launching.lock"):
+            DBOS.launch()
+            for name in (ANY_QUEUE, GPU_QUEUE):
+                DBOS.register_queue(name, worker_concurrency=1, polling_interval_sec=POLL_S)
+        _serve(store, worker, analyse)
 
 
-def finish(store: Store, run_id: int) -> Run:
-    """Wait for a run to end, and do the work here if no worker is."""
-    while (run := get_run(store, run_id)).status in PENDING:
-        with suppress(Timeout), FileLock(store.home / "worker.lock", timeout=POLL_S), _launched(store) as run_next:
-            while get_run(store, run_id).status in PENDING:
-                if not run_next(run_id):
-                    time.sleep(POLL_S)
-    return run
-
-
-@contextmanager
-def _launched(store: Store) -> Iterator[Callable[[int | None], bool]]:
-    """Yields a function that runs one job, and says whether there was one."""
-    worker = _worker_id(store)
-    url = f"sqlite:///{store.home / 'jobs.db'}" if store.is_sqlite else store.engine.url.render_as_string(False)
-    DBOS(
-        config={
-            "name": "spinetrace",
-            "system_database_url": url,
-            "application_version": WORKFLOW_VERSION,
-            "executor_id": worker,
-            "log_level": "WARNING",
-        }
-    )
-
-    @DBOS.step(name="execute")
-    def execute(run_id: int, attempt: int) -> None:
-        jobs.execute(store, run_id, attempt)
-
-    @DBOS.workflow(name="analyse", max_recovery_attempts=MAX_RECOVERIES)
-    def analyse(run_id: int, attempt: int) -> None:
-        execute(run_id, attempt)
-
-    def run_next(only: int | None) -> bool:
-        if (run := jobs.claim(store, worker, only)) is None:
-            return False
-        # The time keeps apart the runs of a store that was emptied or restored.
-        name = f"run-{run.id}-{run.attempt}-{run.created_at.timestamp()}"
+def _serve(store: Store, worker: str, workflow: object) -> None:
+    tended_at, workers, fed = -TEND_EVERY_S, [], set[str]()
+    while True:
         try:
-            with SetWorkflowID(name):
-                handle = (
-                    DBOS.retrieve_workflow(name)
-                    if DBOS.get_workflow_status(name)
-                    else DBOS.start_workflow(analyse, run.id, run.attempt)
-                )
-            handle.get_result()
-        except Exception:
-            log.exception("The workflow of run %d ended without a result.", run.id)
-        jobs.fail(store, run.id, run.attempt, GAVE_UP)
-        return True
-
-    try:
-        DBOS.launch()
-        yield run_next
-    finally:
-        DBOS.destroy(destroy_registry=True)
+            if time.monotonic() > tended_at + TEND_EVERY_S:
+                tended_at, workers = time.monotonic(), [one for one in live_workers(store) if one.serves_queue]
+                if workers and workers[0].id == worker:
+                    take_back_jobs(store)
+                    remove_doomed(store)
+                    fed = _tidy_queue({one.id for one in workers})
+            if workers and workers[0].id == worker:
+                _feed(store, workers, workflow, fed)
+        except Exception as error:  # Whatever ails the database or the disk, the worker outlasts it.
+            log.warning("The queue cannot be tended just now: %s.", type(error).__name__)
+            time.sleep(TEND_EVERY_S)
+        time.sleep(POLL_S)
 
 
-def _worker_id(store: Store) -> str:
-    """It stays with the data folder, so that a restarted worker resumes its own jobs."""
-    path = store.home / "worker.id"
-    if not path.exists():
-        path.write_text(uuid.uuid4().hex)
-    return path.read_text()
+def _tidy_queue(alive: set[str]) -> set[str]:
+    """Drop the workflows that have ended or lost their worker, and return those that remain."""
+    workflows = DBOS.list_workflows(load_input=False, load_output=False)
+    remaining = {
+        one.workflow_id
+        for one in workflows
+        if one.status == "ENQUEUED" or (one.status == "PENDING" and one.executor_id in alive)
+    }
+    if gone := [one.workflow_id for one in workflows if one.workflow_id not in remaining]:
+        DBOS.delete_workflows(gone)
+    return remaining
+
+
+def _feed(store: Store, workers: list[Worker], workflow: object, fed: set[str]) -> None:
+    waiting = select(Run.id, Run.attempt, Run.batch, Run.parameters).filter_by(status="queued").order_by(Run.id)
+    ahead, has_gpu = AHEAD_A_WORKER * len(workers), any(worker.device == "cuda" for worker in workers)
+    with store.reading() as session:
+        runs = [
+            run
+            for kind in (Run.batch.is_(None), Run.batch.is_not(None))
+            for run in session.execute(waiting.where(kind).limit(ahead))
+        ]
+    for run_id, attempt, batch, parameters in runs:
+        if (name := f"run-{run_id}-{attempt}") not in fed:
+            queue = GPU_QUEUE if has_gpu and parameters["device"] == "cuda" else ANY_QUEUE
+            with SetWorkflowID(name), SetEnqueueOptions(priority=BATCH_PRIORITY if batch else SINGLE_PRIORITY):
+                DBOS.enqueue_workflow(queue, workflow, run_id, attempt)  # type: ignore[arg-type]
+            fed.add(name)
+
+
+def _queue_url(store: Store) -> str:
+    url = store.engine.url
+    return (
+        f"sqlite:///{Path(str(url.database)).with_name('jobs.db')}" if store.is_sqlite else url.render_as_string(False)
+    )

@@ -1,9 +1,10 @@
 """The worklist, and one patient's visits."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import pandas as pd
-from sqlalchemy import case, select
+from sqlalchemy import Select, case, select
 
 from analysis.workflows.csv_tables import rows_table
 from db import queries
@@ -14,9 +15,23 @@ STATUSES = ("needs boxes", "queued", "running", "failed", "cancelled", "to revie
 FINDINGS = ("flagged", "partly assessed", "not assessable", "nothing flagged")
 ORDERS = ("Newest first", "Oldest first", "Patient", "Status", "Finding")
 PROGRESSION_DEG = 5.0
+STATUS = case(
+    (Run.id.is_(None), "needs boxes"),
+    (Signature.id.is_not(None), "signed"),
+    (Run.status == "done", "to review"),
+    else_=Run.status,
+)
 
 
-def worklist(
+def worklist(store: Store, study_ids: Sequence[int]) -> list[tuple[Study, Run | None, str]]:
+    """Those studies in that order, each with its newest run and its status."""
+    query = with_newest_run(select(Study, Run, STATUS), Run.study_id.in_(study_ids)).where(Study.id.in_(study_ids))
+    with store.reading() as session:
+        rows = {study.id: (study, run, status) for study, run, status in session.execute(query)}
+    return [rows[number] for number in study_ids if number in rows]
+
+
+def find_studies(
     store: Store,
     *,
     cohort: str | None = None,
@@ -24,46 +39,36 @@ def worklist(
     statuses: Collection[str] = (),
     findings: Collection[str] = (),
     order: str = ORDERS[0],
-) -> list[tuple[Study, Run | None, str]]:
-    """Each study with its newest run and its status."""
-    status = case(
-        (Run.id.is_(None), "needs boxes"),
-        (Signature.id.is_not(None), "signed"),
-        (Run.status == "done", "to review"),
-        else_=Run.status,
-    )
+) -> list[int]:
     keys = {
         "Newest first": Study.id.desc(),
         "Oldest first": Study.id,
         "Patient": Patient.code,
-        "Status": case({name: rank for rank, name in enumerate(STATUSES)}, value=status),
+        "Status": case({name: rank for rank, name in enumerate(STATUSES)}, value=STATUS),
         "Finding": case({name: rank for rank, name in enumerate(FINDINGS)}, value=Run.finding, else_=len(FINDINGS)),
     }
-    newest = (Run.study_id == Study.id) & Run.id.in_(queries.newest_run_ids(done_only=False))
-    query = (
-        select(Study, Run, status).join(Patient).outerjoin(Run, newest).outerjoin(Signature, Signature.run_id == Run.id)
-    )
-    query = query.where(Patient.code.icontains(patient_contains.strip(), autoescape=True))
+    query = select(Study.id).join(Patient).where(Patient.code.icontains(patient_contains.strip(), autoescape=True))
+    if statuses or findings or order in ("Status", "Finding"):
+        query = with_newest_run(query)
     for wanted, condition in (
         (cohort, Study.cohorts.any(name=cohort)),
-        (statuses, status.in_(statuses)),
+        (statuses, STATUS.in_(statuses)),
         (findings, Run.finding.in_(findings)),
     ):
         if wanted:
             query = query.where(condition)
     with store.reading() as session:
-        return [
-            (study, run, state) for study, run, state in session.execute(query.order_by(keys[order], Study.id.desc()))
-        ]
+        return list(session.scalars(query.order_by(keys[order], Study.id.desc())))
+
+
+def with_newest_run(query: Select, *conditions: Any) -> Select:
+    newest = (Run.study_id == Study.id) & Run.id.in_(queries.newest_run_ids(~Run.comparison, *conditions))
+    return query.select_from(Study).outerjoin(Run, newest).outerjoin(Signature, Signature.run_id == Run.id)
 
 
 def visits_of(store: Store, patient_id: int) -> list[tuple[Study, Run]]:
     """The patient's analysed studies with their current runs, by date. Undated ones come last, as imported."""
-    query = (
-        select(Study, Run)
-        .join(Run)
-        .where(Study.patient_id == patient_id, Run.id.in_(queries.newest_run_ids(done_only=True)))
-    )
+    query = select(Study, Run).join(Run).where(Study.patient_id == patient_id, Run.id.in_(queries.current_run_ids()))
     with store.reading() as session:
         return [(study, run) for study, run in session.execute(query.order_by(Study.visit_date.nulls_last(), Study.id))]
 

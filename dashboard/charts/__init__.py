@@ -1,13 +1,57 @@
 """Plotly figures, made from result tables."""
 
+import html
+from itertools import cycle
+from typing import Any
+
 import plotly.graph_objects as go
 import streamlit as st
 
+from analysis.workflows.colours import DASHES
+from dashboard.navigation import go_to
 
-def show_chart(figure: go.Figure) -> None:
-    figure.update_annotations(font_size=14).update_layout(margin={"l": 0, "r": 0, "t": 30, "b": 0})
-    st.plotly_chart(figure, config={"displaylogo": False})
+FORMAT_KEY = "chart format"
+# Okabe and Ito's colours, which stay apart for readers who are colour-blind.
+GROUP_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#7a5195")
+UNUSED_BUTTONS = ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"]
+
+
+def show_chart(figure: go.Figure, *, simulated: bool = False, opens_studies: bool = False) -> None:
+    """A chart of `simulated` studies says so itself, since it can be downloaded.
+
+    Where it `opens_studies`, a point's custom data begins with its study's number.
+    """
+    figure.update_layout(margin={"l": 0, "r": 0, "t": 30, "b": 0}, annotationdefaults={"font": {"size": 14}})
+    if simulated:
+        figure.update_layout(title={"text": "Simulated data", "font": {"size": 12, "weight": 400}})
+    download = {"format": st.session_state.get(FORMAT_KEY, "png"), "filename": "chart", "scale": 3}
+    config = {
+        "displaylogo": False,
+        "displayModeBar": True,
+        "toImageButtonOptions": download,
+        "modeBarButtonsToRemove": UNUSED_BUTTONS,
+    }
+    if not opens_studies:
+        st.plotly_chart(figure, config=config)
+        return
+    for point in st.plotly_chart(figure, config=config, on_select="rerun", selection_mode="points")["selection"][
+        "points"
+    ]:
+        if "customdata" in point:
+            go_to("result", study=int(point["customdata"][0]))
 
 
 def dash_pattern(lengths: tuple[int, ...]) -> str:
     return ",".join(f"{length}px" for length in lengths) or "solid"
+
+
+def pens() -> Any:
+    """Endless line styles, which differ in more than colour."""
+    return (
+        {"color": colour, "dash": dash_pattern(dashes)} for colour, dashes in zip(cycle(GROUP_COLOURS), cycle(DASHES))
+    )
+
+
+def as_text(text: object) -> str:
+    """Plotly reads tags and links in any label."""
+    return html.escape(str(text), quote=False)

@@ -1,4 +1,4 @@
-"""A download that shows the patient, and so must not pass through Streamlit's media addresses."""
+"""Downloads. They must not pass through Streamlit's media addresses, which anyone who knows one can fetch."""
 
 import base64
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard.components import component
 
 
-def private_download(label: str, name: str, make: Callable[[], bytes]) -> None:
-    if st.button(label, icon=":material/download:"):
+def private_download(label: str, name: str, make: Callable[[], bytes], *, quiet: bool = False) -> None:
+    if st.button(label, icon=":material/download:", type="tertiary" if quiet else "secondary"):
         with st.spinner("Preparing it…"):
             component("download")(data={"name": name, "content": base64.b64encode(make()).decode()}, width="content")

@@ -8,37 +8,29 @@ from pypdf import PdfReader
 from analysis.workflows.options import TrackOptions
 from analysis.workflows.review import remeasure
 from analysis.workflows.studies import get_run, marks_of
+from db.store import User
+from tests.browser import PICTURES, choose, click, fill, screenshot, settle
 from tests.files import write_video
-
-
-def click(page, name, role="button"):
-    page.get_by_role(role, name=name).first.click()
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
-    settle(page)
-
-
-def settle(page):
-    page.wait_for_timeout(600)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
 def upload(page, study, patient, boxes=None, *, folder=False):
     page.goto("/import")
     if folder:
-        page.get_by_text("A folder").click()
+        page.get_by_text("A folder", exact=True).click()
         expect(page.locator("input[webkitdirectory]")).to_have_count(1)
-    page.get_by_role("textbox", name="Patient id").fill(patient)
-    page.keyboard.press("Enter")
-    for index, path in enumerate([study, boxes] if boxes else [study]):
-        page.locator("input[type=file]").nth(index).set_input_files(path)
-    settle(page)
+    page.locator("input[type=file]").set_input_files(study)
+    expect(page.get_by_text("Size:")).to_be_visible()
     expect(page.get_by_test_id("stFileChipIconSpinner")).to_have_count(0)
     settle(page)
-    page.get_by_role("button", name="Import", exact=True).click()
+    fill(page, "Patient id", patient)
+    screenshot(page, f"import-{'ct' if folder else 'clip'}")
+    if boxes:
+        page.get_by_text("Tables of boxes").click()
+        page.locator("input[type=file]").nth(1).set_input_files(boxes)
+        expect(page.get_by_test_id("stFileChip")).to_have_count(2)
+        expect(page.get_by_test_id("stFileChipIconSpinner")).to_have_count(0)
+        settle(page)
+    page.get_by_test_id("stMain").get_by_role("button", name="Import", exact=True).click()
 
 
 def drag(page, picture, start, end):
@@ -71,7 +63,7 @@ def sign_and_download(page, notes):
     return download.value
 
 
-def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data, screenshot):
+def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data):
     upload(page, shared_data / "xray" / "neck-swallow.avi", "neck", shared_data / "xray" / "neck-swallow-boxes.csv")
     expect(page.get_by_role("cell", name="C4-C5").first).to_be_visible()
     expect(page.locator(".boxes g[data-level]")).to_have_count(4)
@@ -80,7 +72,7 @@ def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data, screen
     expect(page.locator(".viewer output")).to_have_text("Frame 1")
     click(page, "Play")
     expect(page.locator(".viewer output")).not_to_have_text("Frame 1")
-    screenshot("neck")
+    screenshot(page, "neck")
     click(page, "Curves", "tab")
     expect(page.locator(".scatterlayer .trace")).to_have_count(6)
     click(page, "Sign and download", "tab")
@@ -89,14 +81,14 @@ def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data, screen
     assert len(download.value.path().read_text().splitlines()) == 1 + 246 * 4
 
 
-def test_the_real_chest_series_is_measured_corrected_and_signed(page, shared_data, screenshot, pictures):
+def test_the_real_chest_series_is_measured_corrected_and_signed(page, shared_data):
     upload(page, shared_data / "dicom" / "ct-chest", "chest", folder=True)
     expect(page.get_by_role("cell", name="Cobb").first).to_be_visible()
     expect(page.get_by_text("RMSE").first).to_be_visible()
     coronal = page.get_by_label("Coronal view")
     expect(page.get_by_label("Axial view").locator("image")).to_be_attached()
     settle(page)
-    screenshot("chest")
+    screenshot(page, "chest")
     (x, top), (_, bottom) = (place_of(coronal.locator(f"[data-level={level}]")) for level in ("T4", "T9"))
     click(page, "Draw a Cobb angle")
     drag(page, coronal, [x - 30, top - 5], [x + 30, top - 15])
@@ -107,15 +99,15 @@ def test_the_real_chest_series_is_measured_corrected_and_signed(page, shared_dat
     expect(page.get_by_text("The level names are uncertain")).to_have_count(0)
     settle(page)
     coronal.scroll_into_view_if_needed()
-    screenshot("chest-views")
+    screenshot(page, "chest-views")
     click(page, "Curve and 3-D", "tab")
     expect(page.locator(".scatterlayer .trace")).to_have_count(4)
     page.locator(".js-plotly-plot").last.scroll_into_view_if_needed()
-    screenshot("chest-3d")
-    sign_and_download(page, "A mild curve.").save_as(pictures / "chest.pdf")
+    screenshot(page, "chest-3d")
+    sign_and_download(page, "A mild curve.").save_as(PICTURES / "chest.pdf")
 
 
-def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path, screenshot, pictures):
+def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path):
     patient = "**b** <i>x</i> :smile: ![a](b) $x$"
     write_video(tmp_path / "clip.mkv", list(clip.cine.frames))
     upload(page, shutil.make_archive(tmp_path / "disc", "zip", tmp_path, "clip.mkv"), patient)
@@ -137,7 +129,7 @@ def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path, scre
     page.keyboard.press("Enter")
     settle(page)
     choose(page, "The patient faces", "Left")
-    screenshot("mark")
+    screenshot(page, "mark")
     page.get_by_role("button", name="Track", exact=True).click()
     expect(page.get_by_role("row", name="L2-L3").first).to_contain_text("Exceeds")
     marks, run = marks_of(store, 1), get_run(store, 1)
@@ -148,7 +140,7 @@ def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path, scre
 
     click(page, "Full flexion")
     expect(page.locator(".viewer output")).to_have_text(re.compile("Frame 1[0-4]"))
-    screenshot("player")
+    screenshot(page, "player")
     click(page, "Correct this frame")
     expect(page.locator(".tracked")).to_have_count(3)
     settle(page)
@@ -159,51 +151,29 @@ def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path, scre
     assert [box.level for box in marks_of(store, 2) if box.frame] == ["L3"]
 
     settle(page)
-    remeasure(store, 2, TrackOptions(pixel_mm=0.7, anterior="left"), author="Another")
+    remeasure(store.acting_as(User("Another")), 2, TrackOptions(pixel_mm=0.7, anterior="left"))
     click(page, "Criteria and scale", "tab")
     click(page, "Judge again")
     expect(page.get_by_text("Someone else has changed this study")).to_be_visible()
     settle(page)
-    sign_and_download(page, "Turns too far.").save_as(pictures / "clip.pdf")
+    sign_and_download(page, "Turns too far.").save_as(PICTURES / "clip.pdf")
     expect(page.get_by_role("cell", name="Another")).to_be_visible()
-    screenshot("signed")
+    screenshot(page, "signed")
 
 
-def test_a_site_defines_its_own_criteria(page, screenshot):
+def test_a_site_defines_its_own_criteria(page):
     page.goto("/criteria")
     page.get_by_role("textbox", name="Name").fill("Ours")
     click(page, "Define")
     expect(page.get_by_role("listitem").filter(has_text="Ours: translation over 15%")).to_be_visible()
-    screenshot("criteria")
+    screenshot(page, "criteria")
 
 
-def test_an_empty_store_offers_the_demo_and_a_bad_file_gets_a_sentence(page, tmp_path, screenshot):
+def test_a_bad_file_gets_a_sentence(page, tmp_path):
     page.emulate_media(color_scheme="dark")
     (tmp_path / "letter.dcm").write_text("Dear colleague")
-    upload(page, tmp_path / "letter.dcm", "A")
+    page.goto("/import")
+    page.get_by_text("A path on this machine").click()
+    fill(page, "A file, folder or zip", tmp_path / "letter.dcm")
     expect(page.get_by_text("No readable image was found")).to_be_visible()
-    screenshot("import")
-    page.goto("/")
-    expect(page.get_by_text("not a certified medical device")).to_be_visible()
-    click(page, "Load the demo cohort")
-    expect(page.get_by_role("row", name="L4-L5").first).to_contain_text("Exceeds")
-    expect(page.get_by_text("Simulated: no real patient")).to_be_visible()
-    expect(page.locator(".boxes g[data-level]")).to_have_count(6)
-    screenshot("demo-clip")
-    click(page, "Measures", "tab")
-    expect(page.get_by_text("Errors against the truth")).to_be_visible()
-    click(page, "All visits", "link")
-    expect(page.locator(".scatterlayer .trace")).to_have_count(2)
-    page.goto("/")
-    expect(page.get_by_text("To review", exact=True)).to_have_count(6)
-    screenshot("worklist")
-    page.get_by_role("textbox", name="Patient id contains").fill("scolio")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("link", name="Open")).to_have_count(2)
-    click(page, "Open", "link")
-    expect(page.get_by_role("row", name="T8 to L2").first).to_contain_text("Abnormal")
-    click(page, "Next", "link")
-    expect(page.get_by_text("Study 4 ·")).to_be_visible()
-    click(page, "All visits", "link")
-    expect(page.get_by_role("row", name="2025-03-01")).to_contain_text("Progression")
-    screenshot("patient")
+    screenshot(page, "refused")

@@ -8,11 +8,11 @@ from streamlit.testing.v1 import AppTest
 
 from analysis.imaging.volume import Volume
 from analysis.workflows import companion
-from analysis.workflows.importing import import_study
+from analysis.workflows.importing import Filing, import_study
 from analysis.workflows.options import TrackOptions
 from analysis.workflows.overlay import overlay_video
 from analysis.workflows.report import report_pdf
-from analysis.workflows.worker import finish
+from analysis.workflows.waiting import finish
 
 DASHBOARD = Path(__file__).parents[2] / "dashboard"
 
@@ -35,7 +35,9 @@ def text_of_pages(store, run_id, monkeypatch):
 )
 def test_a_clip_with_no_timing_no_scale_and_no_segment_angle(tracker, levels, expected, store, clip, monkeypatch):
     cine, boxes = replace(clip.cine, times_s=None, calibration=None), clip.truth.boxes_on(0)[:levels]
-    run_id = import_study(store, cine, patient="A", cohort="C", boxes=boxes, options=TrackOptions(tracker)).run_id
+    run_id = import_study(
+        store, cine, Filing(patient="A", cohort="C", boxes=boxes, options=TrackOptions(tracker))
+    ).run_id
     assert expected in text_of_pages(store, run_id, monkeypatch)
     assert b"ftyp" in overlay_video(store, run_id)
 
@@ -43,5 +45,5 @@ def test_a_clip_with_no_timing_no_scale_and_no_segment_angle(tracker, levels, ex
 def test_a_scan_too_short_for_an_angle(store, curved_phantom, monkeypatch):
     volume = curved_phantom.volume
     top, bottom = volume.to_voxels(curved_phantom.centres_mm[[7, 10]])[:, 2].astype(int)
-    run_id = import_study(store, Volume(volume.hu[bottom:top], volume.affine), patient="A", cohort="C").run_id
+    run_id = import_study(store, Volume(volume.hu[bottom:top], volume.affine), Filing("A", "C")).run_id
     assert "Too few whole vertebrae" in text_of_pages(store, run_id, monkeypatch)

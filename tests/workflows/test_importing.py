@@ -1,34 +1,31 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from analysis.errors import InputError
-from analysis.imaging.study import read_study
 from analysis.workflows.csv_tables import csv_bytes, rows_table
-from analysis.workflows.importing import import_study, uploaded_folder
+from analysis.workflows.importing import Filing, import_study, uploaded_folder
 from analysis.workflows.options import TrackOptions
 from analysis.workflows.studies import cohort_names, marks_of, runs_of
-from analysis.workflows.worklist import worklist
-from tests.files import PATIENT_NAME, write_dicom
+from analysis.workflows.worklist import find_studies
 
 
 def test_importing_again_adds_nothing_unless_the_request_differs(store, clip):
     def imported(boxes):
-        return import_study(store, clip.cine, patient="A", cohort="C", boxes=boxes)
+        return import_study(store, clip.cine, Filing(patient="A", cohort="C", boxes=boxes))
 
     boxes = clip.truth.boxes_on(0)
     first = imported(boxes)
     assert imported(boxes[::-1]) == imported([]) == replace(first, already_stored=True)
     assert marks_of(store, first.run_id) == boxes
     assert imported(boxes[:3]).run_id != first.run_id
-    assert (len(worklist(store)), len(runs_of(store, first.study_id))) == (1, 2)
+    assert (len(find_studies(store)), len(runs_of(store, first.study_id))) == (1, 2)
 
 
 def test_the_same_images_cannot_belong_to_two_patients(store, clip):
-    import_study(store, clip.cine, patient="007", cohort="C")
+    import_study(store, clip.cine, Filing(patient="007", cohort="C"))
     with pytest.raises(InputError, match="another patient"):
-        import_study(store, clip.cine, patient="7", cohort="D")
+        import_study(store, clip.cine, Filing(patient="7", cohort="D"))
     assert cohort_names(store) == ["C"]
 
 
@@ -38,16 +35,10 @@ def test_the_same_images_cannot_belong_to_two_patients(store, clip):
 )
 def test_a_refused_import_leaves_nothing_behind(store, clip, wrong):
     with pytest.raises(InputError):
-        import_study(store, clip.cine, **{"patient": "A", "cohort": "C", "boxes": clip.truth.boxes_on(0)} | wrong)
-    assert (worklist(store), cohort_names(store), list(store.home.glob("blobs/*"))) == ([], [], [])
-
-
-def test_no_name_from_a_file_reaches_the_store(store, tmp_path):
-    path = write_dicom(tmp_path / PATIENT_NAME, np.zeros((3, 8, 8), np.uint8), Manufacturer="Maker")
-    import_study(store, read_study(path), patient="A", cohort="C")
-    stored = b"".join(file.read_bytes() for file in store.home.rglob("*") if file.is_file())
-    assert b"Maker" in stored
-    assert PATIENT_NAME.encode() not in stored
+        import_study(
+            store, clip.cine, Filing(**{"patient": "A", "cohort": "C", "boxes": clip.truth.boxes_on(0)} | wrong)
+        )
+    assert (find_studies(store), cohort_names(store), list(store.home.glob("blobs/*"))) == ([], [], [])
 
 
 def test_uploads_stay_in_their_folder_and_none_is_lost():

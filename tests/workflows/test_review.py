@@ -10,29 +10,36 @@ from analysis.cli import main
 from analysis.errors import InputError
 from analysis.motion.criteria import Criteria
 from analysis.simulation.phantom import make_phantom
+from analysis.workflows.analysing import request_analysis
 from analysis.workflows.ct_review import correct_ct
-from analysis.workflows.importing import import_study, request_analysis
+from analysis.workflows.importing import Filing, import_study
 from analysis.workflows.options import TrackOptions
 from analysis.workflows.overlay import overlay_video
 from analysis.workflows.report import report_pdf
 from analysis.workflows.review import remeasure, sign
 from analysis.workflows.site_criteria import choose_criteria, define_criteria, find_criteria
 from analysis.workflows.studies import events_of, files_of, get_run, last_event_id, read_table, runs_of
-from analysis.workflows.worker import finish
+from analysis.workflows.waiting import finish
 from analysis.workflows.worklist import cobb_history, worklist
+from db.store import User
 
 PATIENT = "Пётр <b>&amp;"
+
+# These are about anatomy, and the store has no part in them that the other tests lack.
+one_database = pytest.mark.parametrize("any_store", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
 def tracked(store, clip):
-    imported = import_study(store, clip.cine, patient=PATIENT, cohort="C", boxes=clip.truth.boxes_on(0), simulated=True)
+    imported = import_study(
+        store, clip.cine, Filing(patient=PATIENT, cohort="C", boxes=clip.truth.boxes_on(0), simulated=True)
+    )
     return finish(store, imported.run_id).id
 
 
 @pytest.fixture
 def measured(store, curved_phantom):
-    imported = import_study(store, curved_phantom.volume, patient="B", cohort="C", visit_date=date(2025, 1, 1))
+    imported = import_study(store, curved_phantom.volume, Filing(patient="B", cohort="C", visit_date=date(2025, 1, 1)))
     return finish(store, imported.run_id).id
 
 
@@ -60,12 +67,12 @@ def test_a_sites_criteria_judge_the_same_track_again(store, tracked):
 
 
 def test_a_change_after_a_signature_is_an_amendment_and_both_stay(store, tracked):
-    sign(store, tracked, author="First", notes="Slip at L4-L5.")
+    sign(store.acting_as(User("First")), tracked, notes="Slip at L4-L5.")
     with pytest.raises(InputError, match="already signed"):
-        sign(store, tracked, author="Second")
-    amended = remeasure(store, tracked, TrackOptions(criteria="surgical"), author="Second")
+        sign(store.acting_as(User("Second")), tracked)
+    amended = remeasure(store.acting_as(User("Second")), tracked, TrackOptions(criteria="surgical"))
     assert [(run.amends_id, bool(run.signature)) for run in runs_of(store, 1)] == [(tracked, False), (None, True)]
-    assert worklist(store)[0][2] == "to review"
+    assert worklist(store, [1])[0][2] == "to review"
     assert [(event.author, event.action[:6]) for event in events_of(store, 1)[2:]] == [
         ("First", "Signed"),
         ("Second", "Judged"),
@@ -90,12 +97,12 @@ def test_two_readers_cannot_overwrite_each_other(store, tracked, clip):
     for late in (
         lambda: remeasure(store, tracked, TrackOptions(anterior="right"), seen=seen),
         lambda: request_analysis(store, 1, TrackOptions(), boxes=clip.truth.boxes_on(3), seen=seen),
-        lambda: sign(store, tracked, author="Late", seen=seen),
+        lambda: sign(store.acting_as(User("Late")), tracked, seen=seen),
     ):
         with pytest.raises(InputError, match="Someone else"):
             late()
     with pytest.raises(InputError, match="newer run"):
-        sign(store, tracked, author="Late")
+        sign(store.acting_as(User("Late")), tracked)
     assert len(runs_of(store, 1)) == 2
 
 
@@ -109,6 +116,7 @@ def test_the_overlay_video_keeps_every_frame_and_its_time(store, tracked, tmp_pa
     assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
 
 
+@one_database
 def test_names_and_bodies_can_be_corrected(store, measured, curved_phantom):
     levels, centre = list(curved_phantom.levels), curved_phantom.centres_mm[5]
     removed = correct_ct(store, measured, {"remove": "T11"})
@@ -160,10 +168,11 @@ def test_a_readers_angle_takes_the_place_of_the_one_it_covers(store, measured, c
     assert (drawn.upper_level, drawn.lower_level, drawn.angle_deg) == ("T8", "L2", pytest.approx(24, abs=0.01))
 
 
+@one_database
 def test_five_degrees_over_the_first_visit_is_progression(store, measured):
     for when, curve_deg in ((date(2024, 1, 1), 22), (date(2024, 6, 1), 24), (None, 40)):
         volume = make_phantom(top="T6", curve_deg=curve_deg, spacing_mm=2.0, seed=11).volume
-        finish(store, import_study(store, volume, patient="B", cohort="C", visit_date=when).run_id)
+        finish(store, import_study(store, volume, Filing(patient="B", cohort="C", visit_date=when)).run_id)
     history = cobb_history(store, 1)
     assert (history["study"].tolist(), history["progressed"].tolist()) == ([2, 3, 1, 4], [None, False, True, None])
     assert history["change_deg"][2] == pytest.approx(8, abs=1.5)

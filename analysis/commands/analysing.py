@@ -1,0 +1,79 @@
+"""The commands that need no store."""
+
+import logging
+from argparse import Namespace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from analysis.errors import InputError
+from analysis.imaging.isolation import Reader
+
+if TYPE_CHECKING:
+    from analysis.geometry.boxes import Box
+    from analysis.workflows.options import TrackOptions
+    from analysis.workflows.outputs import Outputs
+
+
+def track(arguments: Namespace) -> None:
+    with Reader() as reader:
+        from analysis.imaging.box_table import read_boxes
+        from analysis.imaging.study import as_cine
+
+        boxes, options = track_request(arguments, arguments.criteria)
+        truth = read_boxes(arguments.truth, name="truth") if arguments.truth else []
+        load = partial(import_module, "analysis.workflows.track")
+        cine = as_cine(reader.read(arguments.cine, series=arguments.series, meanwhile=load))
+    outputs = load().analyse_cine(cine, boxes, options, truth=truth)
+    written = {(arguments.out / name).resolve() for name in (*outputs.all_files(), "errors.csv")}
+    if any(table and table.resolve() in written for table in (arguments.boxes, arguments.trajectory, arguments.truth)):
+        raise InputError("A result would be written over one of the tables given. Choose another folder for --out.")
+    (arguments.out / "errors.csv").unlink(missing_ok=True)
+    _deliver(outputs, arguments.out, "segments")
+
+
+def ct(arguments: Namespace) -> None:
+    with Reader() as reader:
+        from analysis.imaging.study import as_volume
+        from analysis.workflows.options import CtOptions
+
+        load = partial(import_module, "analysis.workflows.ct")
+        volume = as_volume(reader.read(arguments.study, series=arguments.series, meanwhile=load))
+    options = CtOptions(arguments.detector, arguments.outline, arguments.device)
+    _deliver(load().analyse_ct(volume, options), arguments.out, "angles")
+
+
+def train(arguments: Namespace) -> None:
+    from analysis.workflows import train
+
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    settings = {name: getattr(arguments, name) for name in ("videos", "steps", "device", "bfloat16")}
+    train.train(arguments.model, arguments.data, arguments.out, **settings)
+
+
+def track_request(arguments: Namespace, criteria: Any) -> tuple[list["Box"], "TrackOptions"]:
+    from analysis.imaging.box_table import read_boxes
+    from analysis.workflows.options import IMPORTED, TrackOptions
+
+    tracker, table, name = (
+        (IMPORTED, arguments.trajectory, "trajectory")
+        if arguments.trajectory
+        else (arguments.tracker or TrackOptions.tracker, arguments.boxes, "boxes")
+    )
+    options = TrackOptions(
+        tracker, arguments.pixel_mm, arguments.anterior, criteria or TrackOptions.criteria, arguments.device
+    )
+    return read_boxes(table, name=name) if table else [], options
+
+
+def _deliver(outputs: "Outputs", folder: Path, shown: str) -> None:
+    from analysis.workflows.outputs import write_files
+
+    files = outputs.all_files()
+    write_files(files, folder)
+    table = outputs.results[shown].loc[:, :"finding"]
+    if len(table):
+        cells = table.map(lambda cell: f"{cell:.1f}" if isinstance(cell, float) else "" if cell is None else cell)
+        print(cells.to_string(index=False))
+    print(*outputs.notes, f"Wrote {', '.join(files)}. For research only: not a certified medical device.", sep="\n")

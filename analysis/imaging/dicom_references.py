@@ -1,0 +1,89 @@
+"""Stand-ins for the source images, rebuilt from what was kept of them, for results to refer to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from pydicom import Dataset, FileMetaDataset
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import Code
+from pydicom.uid import ExplicitVRLittleEndian, generate_uid
+from pydicom.valuerep import DSfloat
+
+from analysis.imaging.origin import SourceImage
+
+PROGRAM = "Spinetrace"
+MAY_BE_EMPTY = (
+    *("PatientName", "PatientID", "PatientBirthDate", "PatientSex", "AccessionNumber"),
+    *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
+)
+
+
+@dataclass(frozen=True)
+class Authorship:
+    """The same `identity` and signer give the same UIDs, so that sending again makes no second copy."""
+
+    version: str
+    identity: str
+    number: int
+    signer: tuple[str, datetime] | None
+    simulated: bool
+
+    def uid(self, *parts: str) -> str:
+        return generate_uid(entropy_srcs=[self.identity, str(self.signer), *parts])
+
+    def about(self, what: str, series_number: int) -> dict[str, Any]:
+        """The arguments that highdicom's objects share."""
+        return {
+            "series_instance_uid": self.uid(what, "series"),
+            "sop_instance_uid": self.uid(what),
+            "series_number": series_number,
+            "instance_number": self.number,
+            "series_description": f"{'SIMULATED ' * self.simulated}{PROGRAM} {what}, for research only",
+            "manufacturer": PROGRAM,
+            "manufacturer_model_name": PROGRAM,
+            "software_versions": self.version,
+        }
+
+
+def vertebra_code(level: str) -> Code:
+    return getattr(codes.SCT, f"{level}Vertebra", codes.SCT.Vertebra)
+
+
+def source_datasets(
+    header: Mapping[str, str],
+    images: Sequence[SourceImage],
+    patient: Dataset,
+    *,
+    affine: np.ndarray | None = None,
+    shape_yx: tuple[int, ...] = (0, 0),
+) -> list[Dataset]:
+    """One for each file. A CT's `affine` gives them their geometry."""
+    datasets: dict[str, Dataset] = {}
+    for image in images:
+        if image.uid not in datasets:
+            datasets[image.uid] = dataset = Dataset()
+            dataset.file_meta = FileMetaDataset()
+            dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+            dataset.update(dict.fromkeys(MAY_BE_EMPTY) | {"SpecificCharacterSet": "ISO_IR 192", "Modality": "OT"})
+            kept = ("Modality", "StudyDate", "StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
+            dataset.update({name: header[name] for name in kept if name in header})
+            dataset.update({element.keyword: element.value for element in patient if element.value})
+            dataset.update({"SOPClassUID": image.class_uid, "SOPInstanceUID": image.uid})
+            dataset.Rows, dataset.Columns = shape_yx
+    if affine is not None:
+        spacing = np.linalg.norm(affine[:3, :3], axis=0)
+        orientation = {"ImageOrientationPatient": _decimals((affine[:3, :2] / spacing[:2]).T)}
+        measures = {"PixelSpacing": _decimals(spacing[1::-1]), "SliceThickness": _decimals(spacing[2])[0]}
+        for image in images:
+            if image.frame is None:
+                datasets[image.uid].update(
+                    orientation | measures | {"ImagePositionPatient": _decimals(image.position_mm)}
+                )
+    return list(datasets.values())
+
+
+def _decimals(values: Any) -> list[DSfloat]:
+    return [DSfloat(round(float(value), 6), auto_format=True) for value in np.ravel(values)]

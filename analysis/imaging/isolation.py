@@ -1,0 +1,150 @@
+"""Reading studies in a process of their own, so that a decoder which crashes or hangs takes only that one with it.
+
+What the process prints is dropped too, because the libraries' warnings quote headers and file names.
+"""
+
+import faulthandler
+import gc
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Self
+
+from analysis.errors import InputError
+
+if TYPE_CHECKING:
+    from analysis.imaging.cine import Cine
+    from analysis.imaging.volume import Volume
+
+STALL_S = 60.0
+DECODING = "decoding"
+
+
+class Reader:
+    """Use it in a `with` block. It reads any number of studies, and starts a new process after a crash."""
+
+    def __init__(self, *, stall_s: float = STALL_S) -> None:
+        self._stall_s = stall_s
+        self._process: subprocess.Popen | None = None
+
+    def __enter__(self) -> Self:
+        self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._process:
+            self._process.kill()
+            with suppress(OSError):
+                self._process.communicate()
+            self._scratch.cleanup()
+            self._process = None
+
+    def read(
+        self, path: Path, *, series: int | None = None, meanwhile: Callable[[], object] | None = None
+    ) -> "Cine | Volume":
+        """As `study.read_study`. `meanwhile` is called once the headers have passed, while the pixels are decoded."""
+        process = self._process or self._start()
+        assert process.stdin and process.stdout
+        try:
+            _send((path.absolute(), series), process.stdin)
+            if (answer := pickle.load(process.stdout)) == DECODING:
+                if meanwhile:
+                    meanwhile()
+                answer = pickle.load(process.stdout)
+            if not isinstance(answer, InputError):
+                return _received(*answer, process.stdout)
+        except BaseException as error:
+            self.__exit__()
+            if not isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
+                raise
+            answer = InputError("The decoder crashed or hung on this study, which is damaged. Copy or export it again.")
+        raise answer
+
+    def _start(self) -> subprocess.Popen:
+        # The process cannot tidy up after a crash, so its temporary files go where we can.
+        self._scratch = tempfile.TemporaryDirectory()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(self._stall_s), self._scratch.name],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        return self._process
+
+
+def read_apart(
+    path: Path, *, series: int | None = None, meanwhile: Callable[[], object] | None = None
+) -> "Cine | Volume":
+    with Reader() as reader:
+        return reader.read(path, series=series, meanwhile=meanwhile)
+
+
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe, protocol=5)
+    pipe.flush()
+
+
+def _received(study: Any, page_count: int, pipe: IO[bytes]) -> "Cine | Volume":
+    import numpy as np
+
+    from analysis.imaging.frames import Frames
+    from analysis.imaging.volume import Volume
+
+    pages = (pickle.load(pipe) for _ in range(page_count))
+    if isinstance(study, Volume):
+        return replace(study, hu=np.fromiter(pages, (study.hu.dtype, study.hu.shape[1:]), page_count))
+    return replace(study, frames=Frames(pages))
+
+
+def _answers(path: Path, series: int | None, progress: Callable[[float], None]) -> Iterator[object]:
+    """The study without its pixels and their count, then a page at a time."""
+    from analysis.imaging.study import read_study
+    from analysis.imaging.volume import Volume
+
+    try:
+        study: Any = read_study(path, series=series, progress=progress)
+    except InputError as error:
+        yield error
+        return
+    pages = study.hu if isinstance(study, Volume) else study.frames
+    yield replace(study, **{"hu": pages[:0]} if isinstance(study, Volume) else {"frames": None}), len(pages)
+    yield from pages
+
+
+def _serve(stall_s: float) -> None:
+    # Libraries print to standard output too.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    armed_at, announced = 0.0, False
+
+    def progress(fraction: float) -> None:
+        nonlocal armed_at, announced
+        if time.monotonic() > armed_at + stall_s / 20:
+            # This watchdog needs no help from a Python that is stuck inside a decoder.
+            faulthandler.dump_traceback_later(stall_s, exit=True)
+            armed_at = time.monotonic()
+        if fraction and not announced:
+            announced = True
+            _send(DECODING, answers)
+
+    while True:
+        path, series = pickle.load(sys.stdin.buffer)
+        armed_at, announced = -stall_s, False
+        progress(0)
+        for answer in _answers(path, series, progress):
+            faulthandler.cancel_dump_traceback_later()
+            _send(answer, answers)
+
+
+if __name__ == "__main__":
+    gc.set_threshold(100_000)
+    tempfile.tempdir = sys.argv[2]
+    _serve(float(sys.argv[1]))

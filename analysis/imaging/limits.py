@@ -1,0 +1,38 @@
+"""How large an input may be. Each limit lies above what clinics bring, and is checked before decoding."""
+
+import math
+
+from analysis.errors import InputError
+
+GB = 2**30
+MAX_FILE_BYTES = 8 * GB
+MAX_UNPACKED_BYTES = 8 * GB
+MAX_DEFLATED_BYTES = GB // 2
+MAX_TABLE_BYTES = GB // 8
+MAX_FILES = 50_000
+MAX_FRAMES = 20_000
+MAX_SIDE_PX = 8192
+MAX_CLIP_PIXELS = 8 * GB
+MAX_VOXELS = 1024 * 1024 * 1200
+
+
+def size_text(count: int) -> str:
+    return f"{count // GB} GB" if count >= GB else f"{count // 2**20} MB"
+
+
+def check_clip_size(frame_count: int, shape_yx: tuple[int, ...]) -> None:
+    size = f"{shape_yx[1]} × {shape_yx[0]} px"
+    if frame_count > MAX_FRAMES:
+        raise InputError(f"There are over {MAX_FRAMES:,} frames, which is the limit. Export a part of them.")
+    if max(shape_yx) > MAX_SIDE_PX:
+        raise InputError(f"The frames are {size}, over the limit of {MAX_SIDE_PX} a side.")
+    if frame_count * math.prod(shape_yx) > MAX_CLIP_PIXELS:
+        raise InputError(
+            f"{frame_count:,} frames of {size} are over the limit of {MAX_CLIP_PIXELS:,} pixels. Export a part of them."
+        )
+
+
+def check_voxel_count(shape: tuple[int, ...]) -> None:
+    if math.prod(map(int, shape)) > MAX_VOXELS:
+        size = " × ".join(map(str, shape))
+        raise InputError(f"The scan has {size} voxels, over the limit of {MAX_VOXELS:,}. Export a part of it.")

@@ -1,0 +1,1 @@
+"""From a folder of studies to the tables of a paper."""

@@ -1,0 +1,162 @@
+"""Reading a manifest, and checking each row against the folder before anything is imported."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from analysis.errors import InputError
+from analysis.imaging.box_table import parse_boxes
+from analysis.imaging.centre_table import parse_centres
+from analysis.imaging.tables import NUMBER, UNKNOWN, number_in, table_bytes, table_rows
+from analysis.workflows.folders import reachable
+from analysis.workflows.importing import Filing
+from analysis.workflows.options import TrackOptions
+from analysis.workflows.runs import checked_name
+from analysis.workflows.site_criteria import find_criteria
+from db.store import Store
+
+MAX_ROWS = 100_000
+# The other names that a column goes by.
+SYNONYMS = {
+    "patient_id": "patient",
+    "path": "file",
+    "calibration": "pixel_mm",
+    "calibration_mm": "pixel_mm",
+    "facing": "anterior",
+    "visit_date": "date",
+    "study_date": "date",
+}
+KNOWN = {"patient", "cohort", "file", "boxes", "truth", "pixel_mm", "anterior", "date", "issuer", "series", "simulated"}
+IDENTIFYING = re.compile(
+    r"(^|_)((sur|fore|first|last|full|family|given|patient|file)?name|initials|(date_?of_?)?birth(date|day)?|dob|born"
+    r"|address|street|city|zip(code)?|post_?code|postal|(tele)?phone|mobile|e_?mail|mrn|ssn|nhs|accession)($|_)"
+)
+YES, NO = ("yes", "y", "true", "1"), ("", "no", "n", "false", "0")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row. `filing` is None where `problem` says why, and lacks the boxes and truth until `with_tables`."""
+
+    line: int
+    cells: dict[str, str]
+    problem: str = ""
+    filing: Filing | None = None
+    paths: dict[str, Path] | None = None
+    series: int | None = None
+
+    def with_tables(self) -> Filing:
+        assert self.filing and self.paths
+        tables: dict[str, Any] = {
+            name: table_bytes(self.paths[name], name) for name in ("boxes", "truth") if name in self.paths
+        }
+        if "truth" in tables:
+            tables["truth"] = (
+                parse_boxes(tables["truth"], name="truth") if "boxes" in tables else _centres(tables["truth"])
+            )
+        if "boxes" in tables:
+            tables["boxes"] = parse_boxes(tables["boxes"])
+        return replace(self.filing, **tables)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """`withheld` names the columns that could identify a patient, and are not stored."""
+
+    entries: list[Entry]
+    covariates: list[str]
+    withheld: list[str]
+
+    def preview(self) -> pd.DataFrame:
+        shown = ("patient", "cohort", "file")
+        rows = [(entry.line, *(entry.cells.get(name, "") for name in shown), entry.problem) for entry in self.entries]
+        return pd.DataFrame(rows, columns=["line", *shown, "problem"])
+
+
+def read_manifest(store: Store, data: bytes, folder: Path, *, cohort: str = "") -> Manifest:
+    """`data` is CSV or xlsx, whose paths start from `folder`. `cohort` is for the rows that name none."""
+    if not (folder := reachable(store, folder)).is_dir():
+        raise InputError("The studies' folder does not exist. Check the path.")
+    entries: list[Entry] = []
+    columns: dict[str, None] = {}
+    owners: dict[tuple, Entry] = {}
+    options = TrackOptions(criteria=find_criteria(store))
+    for line, cells in table_rows(data, "manifest", ("patient", "file"), comments=False, synonyms=SYNONYMS):
+        if len(entries) == MAX_ROWS:
+            raise InputError(f"The manifest has over {MAX_ROWS:,} rows, which is the limit. Split it.")
+        columns |= dict.fromkeys(name for name in cells if name and name not in KNOWN)
+        cells = cells | {"cohort": cells.get("cohort") or cohort}
+        try:
+            entry = _entry(store, line, cells, folder, options)
+            assert entry.paths and entry.filing
+            first = owners.setdefault((entry.paths["file"], entry.series), entry)
+            if first.cells["patient"] != cells["patient"]:
+                raise InputError(f"Line {first.line} gives the same file to another patient.")
+        except InputError as error:
+            entry = Entry(line, cells, str(error))
+        entries.append(entry)
+    if not entries:
+        raise InputError("The manifest has no rows. Give one for each study.")
+    withheld = [name for name in columns if IDENTIFYING.search(name)]
+    return Manifest(entries, [name for name in columns if name not in withheld], withheld)
+
+
+def _entry(store: Store, line: int, cells: dict[str, str], folder: Path, options: TrackOptions) -> Entry:
+    if not cells.get("file"):
+        raise InputError("The file is not given.")
+    paths = {}
+    for name in (name for name in ("file", "boxes", "truth") if cells.get(name)):
+        paths[name] = reachable(store, folder / cells[name].replace("\\", "/").replace("\0", ""))
+        if not paths[name].exists():
+            raise InputError(f"The {name} path matches nothing in the folder.")
+    pixel_mm, series = (
+        number_in({"the calibration": cells.get("pixel_mm", "").removesuffix("mm").strip()}, "the calibration"),
+        number_in(cells, "series"),
+    )
+    if (simulated := cells.get("simulated", "").lower()) not in (*YES, *NO):
+        raise InputError("simulated must be yes or no.")
+    anterior: Any = cells.get("anterior", "").lower() or None
+    filing = Filing(
+        cells.get("patient", ""),
+        cells["cohort"],
+        options=replace(options, pixel_mm=None if math.isnan(pixel_mm) else pixel_mm, anterior=anterior),
+        simulated=simulated in YES,
+        visit_date=_date(cells.get("date", "")),
+        issuer=cells.get("issuer") or None,
+        covariates={
+            checked_name(name, "name for each column"): _covariate(name, value)
+            for name, value in cells.items()
+            if name and name not in KNOWN and not IDENTIFYING.search(name) and value.lower() not in UNKNOWN
+        },
+    )
+    entry = Entry(line, cells, "", filing, paths, None if math.isnan(series) else int(series))
+    if "boxes" in paths:
+        parse_boxes(table_bytes(paths["boxes"], "boxes"))
+    return entry
+
+
+def _covariate(name: str, value: str) -> str:
+    text = checked_name(" ".join(value.split()), f"value for {name}")
+    return text.replace(",", ".").replace("−", "-") if NUMBER.fullmatch(text.replace("−", "-")) else text
+
+
+def _date(text: str) -> date | None:
+    dotted = re.fullmatch(r"([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})", text)
+    try:
+        return date(*map(int, dotted.groups()[::-1])) if dotted else date.fromisoformat(text[:10]) if text else None
+    except ValueError:
+        raise InputError(
+            "The date must be written as 2025-03-31, since day and month are otherwise in doubt."
+        ) from None
+
+
+def _centres(data: bytes) -> Any:
+    try:
+        return parse_centres(data)
+    except InputError as error:
+        raise InputError(f"{error} A clip's truth needs the boxes column too.") from None

@@ -1,0 +1,155 @@
+"""The studies that a statistic is of. Real and simulated ones are never mixed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Select, select
+
+from analysis.errors import InputError
+from analysis.workflows.studies import check_cohorts
+from db import queries
+from db.store import Store
+from db.tables import Cohort, Covariate, PartOfRun, Patient, Run, Study, cohort_studies
+
+COHORT = "cohort"
+EVERYONE = "All"
+# A number with more values than this is a quantity, and is split at a cut and not by its values.
+MAX_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`studies` is indexed by study, in the order of the visits, and `covariates` likewise.
+
+    A patient counts once in any statistic, by their `visit`. Millimetres count only under one `calibration`: that
+    one, or else the commonest. `others` counts the studies left out for being simulated, or for being real.
+    """
+
+    store: Store
+    cohorts: tuple[str, ...]
+    kind: str
+    simulated: bool
+    studies: pd.DataFrame
+    covariates: pd.DataFrame
+    others: int
+    visit: Literal["first", "latest"] = "latest"
+    calibration: str | None = None
+
+    def where(self, covariate: str, values: Collection[Any]) -> "Sample":
+        return self._only(self.covariate(covariate).isin(values))
+
+    def between(self, covariate: str, low: float, high: float) -> "Sample":
+        return self._only(self.covariate(covariate).between(low, high))
+
+    def covariate(self, name: str) -> pd.Series:
+        if name not in self.covariates:
+            raise InputError(f"There is no such covariate. There are: {', '.join(self.covariates) or 'none'}.")
+        return self.covariates[name]
+
+    def is_quantity(self, name: str) -> bool:
+        return self.covariate(name).dtype.kind == "f" and self.covariate(name).nunique() > MAX_GROUPS
+
+    @property
+    def calibrations(self) -> list[str]:
+        """The commonest first."""
+        return list(self.studies["calibration"].value_counts().index)
+
+    def one_each(self, studies: Collection[int] | None = None) -> pd.DataFrame:
+        """Each patient's chosen visit among `studies`, which are all analysed ones by default."""
+        chosen = self.studies["run"].notna() if studies is None else self.studies.index.isin(studies)
+        return self.studies[chosen].drop_duplicates("patient_id", keep="first" if self.visit == "first" else "last")
+
+    def groups(self, split: str | None = None, cut: float | None = None) -> dict[str, pd.DataFrame]:
+        """`one_each` of each group. `split` is a covariate or COHORT. A quantity is cut at `cut`, or its median."""
+        analysed = self.studies.index[self.studies["run"].notna()]
+        if split is None:
+            return {EVERYONE: self.one_each()}
+        if split == COHORT:
+            query = select(cohort_studies.c.study_id, Cohort.name).join(Cohort).where(Cohort.name.in_(self.cohorts))
+            names = fetch(self.store, query).set_index("study_id")["name"]
+        else:
+            names = self.covariate(split).dropna()
+            if self.is_quantity(split):
+                cut = names.median() if cut is None else cut
+                names = (names > cut).map({False: f"{cut:g} or less", True: f"over {cut:g}"})
+        if names.nunique() > MAX_GROUPS:
+            raise InputError(f"That splits the patients into over {MAX_GROUPS} groups. Filter it to fewer first.")
+        members = names[names.index.isin(analysed)]
+        return {label(name): self.one_each(some.index) for name, some in members.groupby(members)}
+
+    def rows(
+        self, table: type[PartOfRun], *columns: Any, where: Any = True, runs: Select | None = None
+    ) -> pd.DataFrame:
+        """Columns of a result table, after `study`, from the current runs or from `runs`."""
+        runs = queries.current_run_ids(self.in_cohorts) if runs is None else runs
+        query = select(Run.study_id.label("study"), *columns).join_from(table, Run).where(Run.id.in_(runs), where)
+        rows = fetch(self.store, query)
+        return rows[rows["study"].isin(self.studies.index)]
+
+    @property
+    def in_cohorts(self) -> Any:
+        return Run.study_id.in_(queries.study_ids_in(self.cohorts))
+
+    def _only(self, kept: pd.Series) -> "Sample":
+        return replace(self, studies=self.studies[kept], covariates=self.covariates[kept])
+
+
+def open_sample(store: Store, cohorts: Collection[str], kind: str = "cine", *, simulated: bool | None = None) -> Sample:
+    """The clips ("cine") or scans ("ct") of the cohorts. Unless told, it takes the real ones if there are any."""
+    cohorts = (cohorts,) if isinstance(cohorts, str) else tuple(cohorts)
+    check_cohorts(store, cohorts)
+    ours = queries.study_ids_in(cohorts)
+    about = select(Study.id.label("study"), Study.patient_id, Patient.code.label("patient"), Patient.issuer)
+    query = about.add_columns(Study.simulated).join(Patient).where(Study.id.in_(ours), Study.kind == kind)
+    # An undated visit counts as earlier than any dated one.
+    studies = fetch(store, query.order_by(Study.visit_date.nulls_first(), Study.id)).set_index("study")
+    studies["patient"] = studies["patient"].mask(
+        studies["issuer"] != "", studies["patient"] + " (" + studies["issuer"] + ")"
+    )
+    current = select(Run.study_id, Run.id.label("run"), Run.method, Run.calibration_source.label("calibration"))
+    runs = fetch(store, current.where(Run.id.in_(queries.current_run_ids(Run.study_id.in_(ours)))))
+    simulated = bool(len(studies) and studies["simulated"].all()) if simulated is None else simulated
+    kept = studies[studies["simulated"] == simulated].join(runs.set_index("study_id"))
+    covariates = covariates_of(store, ours).reindex(kept.index).dropna(axis=1, how="all").apply(_typed)
+    if kept["method"].nunique() > 1:
+        covariates["tracker"] = kept["method"]
+    return Sample(store, cohorts, kind, simulated, kept, covariates, len(studies) - len(kept))
+
+
+def kinds_in(store: Store, cohorts: Collection[str]) -> list[str]:
+    query = select(Study.kind).where(Study.id.in_(queries.study_ids_in(cohorts))).distinct().order_by(Study.kind)
+    with store.reading() as session:
+        return list(session.scalars(query))
+
+
+def covariates_of(store: Store, study_ids: Select) -> pd.DataFrame:
+    """As text, a row a study."""
+    rows = fetch(store, select(Covariate.__table__).where(Covariate.study_id.in_(study_ids)))
+    return rows.pivot(index="study_id", columns="name", values="value").rename_axis(columns=None)
+
+
+def fetch(store: Store, query: Select) -> pd.DataFrame:
+    """Straight from the driver, because making row objects would take longer than the query."""
+    with store.reading() as session:
+        result = session.connection().execute(query)
+        names, rows = list(result.keys()), result.cursor.fetchall()  # type: ignore[union-attr]
+    columns = zip(names, query.selected_columns, zip(*rows, strict=True) if rows else [()] * len(names), strict=True)
+    return pd.DataFrame({name: _array(values, column.type.python_type) for name, column, values in columns})
+
+
+def label(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _array(values: tuple, kind: type) -> Any:
+    return pd.Series(
+        np.array(values, kind if kind in (float, bool, int) else object), dtype=str if kind is str else None
+    )
+
+
+def _typed(texts: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+    return numbers if (np.isfinite(numbers) == texts.notna()).all() else texts

@@ -1,0 +1,78 @@
+"""How common instability or scoliosis is in a cohort, and in whom."""
+
+import pandas as pd
+import streamlit as st
+
+from analysis.statistics.intervals import MIN_PATIENTS
+from analysis.workflows.cohorts.findings import FLAGGED, findings, prevalence, prevalence_by_threshold
+from analysis.workflows.cohorts.measures import MEASURES
+from analysis.workflows.readable import estimates
+from dashboard.charts import show_chart
+from dashboard.charts.findings import heat_map, prevalence_chart
+from dashboard.charts.lines import banded_chart
+from dashboard.cohort_choice import ask_measure, ask_sample
+from dashboard.text import lazy_tabs, plain, show_table
+
+PATIENTS_A_MAP = 60
+SWEPT = {
+    "cine": ["translation_range_pct", "translation_range_mm", "rotation_range_deg"],
+    "ct": ["cobb_deg", "tangent_deg"],
+}
+
+sample = ask_sample("Findings")
+view = lazy_tabs(["Prevalence", "Each patient", "By threshold"], key="findings")
+if view == "By threshold":
+    with st.container(horizontal=True):
+        sample, measure = ask_measure(sample, SWEPT[sample.kind])
+    if (swept := prevalence_by_threshold(sample, measure)).empty:
+        st.info("No study has this measure.")
+        st.stop()
+    titles = f"Threshold: {MEASURES[measure].title}", "Patients over it (% of those assessed)"
+    show_chart(banded_chart(swept, "site", "threshold", "prevalence_pct", titles), simulated=sample.simulated)
+    st.caption("Bands are 95% intervals. A value that is only a lower bound counts while it is over the threshold.")
+    st.stop()
+
+found = findings(sample, st.session_state.get("criteria"))
+if len(found.criteria) > 1:
+    st.radio(
+        "Judged by",
+        sorted(found.criteria),
+        sorted(found.criteria).index(found.criteria[0]),
+        format_func=plain,
+        horizontal=True,
+        key="criteria",
+    )
+    st.caption(
+        f"{found.left_out:,} patients were judged by other criteria, and are left out. Analyse the cohort "
+        "again to judge all alike."
+    )
+if view == "Prevalence":
+    table = prevalence(found)
+    left, right = st.columns([1.2, 1], gap="medium")
+    with left:
+        shown = {
+            "Segment" if sample.kind == "cine" else "Curve": table["site"],
+            "Flagged": table["flagged"],
+            "Not flagged": table["not_flagged"],
+            "Not assessable": table["not_assessable"],
+            "Prevalence (95% interval)": estimates(table, "prevalence_pct", 0, "%"),
+        }
+        show_table(pd.DataFrame(shown))
+    with right:
+        show_chart(prevalence_chart(table), simulated=sample.simulated)
+    basis = (
+        f"By the criteria of {plain(found.criteria[0])}. "
+        if found.criteria
+        else "The thresholds are for standing. " * (sample.kind == "ct")
+    )
+    st.caption(
+        f"{basis}Counts are of patients. Prevalence is among those assessed, and its interval needs "
+        f"{MIN_PATIENTS} of them."
+    )
+else:
+    states = found.states.loc[(found.states == FLAGGED).sum(axis=1).sort_values(ascending=False, kind="stable").index]
+    last = -(-len(states) // PATIENTS_A_MAP)
+    number = st.number_input(f"Page, of {last}", 1, last, width=160) if last > 1 else 1
+    states = states.iloc[(number - 1) * PATIENTS_A_MAP : number * PATIENTS_A_MAP]
+    show_chart(heat_map(states, sample.studies["patient"]), simulated=sample.simulated, opens_studies=True)
+    st.caption("The most flagged come first. Click a cell to open its study.")

@@ -1,0 +1,77 @@
+"""A measure's distribution and course, and the differences between groups."""
+
+import pandas as pd
+import streamlit as st
+
+from analysis.statistics.intervals import MIN_PATIENTS
+from analysis.workflows import readable
+from analysis.workflows.cohorts.groups import differences, distribution, mean_curves, segments_with_curves, summary
+from analysis.workflows.cohorts.measures import MEASURES
+from analysis.workflows.cohorts.sample import Sample
+from dashboard.charts import show_chart
+from dashboard.charts.lines import banded_chart
+from dashboard.charts.points import distribution_chart
+from dashboard.cohort_choice import ask_measure, ask_sample, ask_split
+from dashboard.text import lazy_tabs, show_table
+
+COURSES = {
+    "angle_deg": "Rotation from full extension (°)",
+    "translation_pct": "Translation from full extension (% of depth)",
+}
+
+
+def show_distribution(sample: Sample) -> None:
+    with st.container(horizontal=True):
+        (sample, measure), (split, cut) = ask_measure(sample), ask_split(sample)
+    if (rows := distribution(sample, measure, split, cut)).empty:
+        st.info("No study has a sound value of this measure. It may need the facing, a scale, or certain level names.")
+        return
+    table = summary(rows)
+    chart = distribution_chart(rows, "site", "group", MEASURES[measure].title)
+    show_chart(chart, simulated=sample.simulated, opens_studies=True)
+    st.caption(
+        "Click a patient to open their study. Values that are only lower bounds, or of uncertain levels, are left out."
+    )
+    if split:
+        st.markdown("**Differences between groups**")
+        if len(tests := differences(rows)):
+            show_table(readable.tests_table(tests))
+            st.caption(readable.TESTS_NOTE)
+        else:
+            st.info("Only one group has values, so there is nothing to compare.")
+    shown = {
+        "Site": table["site"],
+        "Group": table["group"],
+        "Patients": table["patients"],
+        "Mean (95% interval)": readable.estimates(table, "mean"),
+        "SD": readable.figures(table["sd"]),
+        "Median (quartiles)": readable.estimates(table, "median", ends=("lower_quartile", "upper_quartile")),
+    }
+    show_table(pd.DataFrame(shown))
+
+
+def show_curves(sample: Sample) -> None:
+    if not (segments := segments_with_curves(sample)):
+        st.info("Mean curves need clips whose facing is known. Give it in the manifest's column `anterior`.")
+        return
+    with st.container(horizontal=True):
+        segment = st.selectbox("Segment", segments, segments.index("L4-L5") if "L4-L5" in segments else 0)
+        column, (split, cut) = st.selectbox("Curve", COURSES, format_func=COURSES.__getitem__), ask_split(sample)
+    if (curves := mean_curves(sample, segment, column, split, cut)).empty:
+        st.info("No clip shows this segment's whole movement.")
+        return
+    if st.radio("Band", ["95% interval of the mean", "One standard deviation"], horizontal=True).startswith("One"):
+        curves = curves.assign(low=curves["mean"] - curves["sd"], high=curves["mean"] + curves["sd"])
+    curves["group"] += " (" + curves["patients"].astype(str) + " patients)"
+    titles = "Phase of the movement (%), from full extension to full flexion", COURSES[column]
+    show_chart(banded_chart(curves, "group", "phase_pct", "mean", titles), simulated=sample.simulated)
+    st.caption(
+        f"Of clips whose facing is known and whose whole movement was seen. An interval needs {MIN_PATIENTS} patients."
+    )
+
+
+chosen = ask_sample("Measures and groups")
+if chosen.kind == "ct" or lazy_tabs(["Distribution", "Mean curves"], key="measures") == "Distribution":
+    show_distribution(chosen)
+else:
+    show_curves(chosen)

@@ -1,0 +1,92 @@
+from pathlib import Path
+
+import pytest
+
+from analysis.motion.criteria import CRITERIA
+from analysis.workflows import jobs, pacs
+from analysis.workflows.analysing import request_analysis
+from analysis.workflows.backup import back_up, restore
+from analysis.workflows.cohorts import batches
+from analysis.workflows.cohorts.export import export_cohort
+from analysis.workflows.cohorts.intake import import_manifest
+from analysis.workflows.cohorts.reference import choose_reference
+from analysis.workflows.ct_review import correct_ct
+from analysis.workflows.deleting import delete_patient
+from analysis.workflows.folders import reachable
+from analysis.workflows.importing import Filing, file_study, import_study
+from analysis.workflows.options import TrackOptions
+from analysis.workflows.overlay import overlay_video
+from analysis.workflows.report import report_pdf
+from analysis.workflows.review import remeasure, sign
+from analysis.workflows.roles import NotAllowed, accesses, give_role, members, signed_in
+from analysis.workflows.site_criteria import choose_criteria, define_criteria
+from analysis.workflows.studies import events_of, export_file, get_run
+from tests.cohorts import bend_boxes, noise_clip, store_bend
+
+NEEDS = {
+    "viewer": [
+        lambda store: export_cohort(store, "C"),
+        lambda store: export_file(store, 1, "segments.csv"),
+        lambda store: report_pdf(store, 1),
+        lambda store: overlay_video(store, 1),
+    ],
+    "clinician": [
+        lambda store: import_study(store, noise_clip(1), Filing("B", "C")),
+        lambda store: file_study(store, 1, Filing("A", "D")),
+        lambda store: list(import_manifest(store, None)),
+        lambda store: request_analysis(store, 1, TrackOptions(), boxes=bend_boxes(1)),
+        lambda store: remeasure(store, 1, TrackOptions()),
+        lambda store: correct_ct(store, 1, {}),
+        lambda store: sign(store, 1),
+        lambda store: jobs.cancel(store, 1),
+        lambda store: jobs.retry(store, 1),
+        lambda store: batches.analyse_cohort(store, ["C"]),
+        lambda store: batches.compare_trackers(store, ["C"], ["ecc"]),
+        lambda store: batches.cancel_batches(store, ["C"]),
+        lambda store: choose_reference(store, "C"),
+        lambda store: pacs.search(store),
+        lambda store: pacs.fetch(store, "1.2"),
+        lambda store: pacs.send(store, 1),
+    ],
+    "administrator": [
+        lambda store: delete_patient(store, 1),
+        lambda store: choose_criteria(store, "surgical"),
+        lambda store: define_criteria(store, CRITERIA["surgical"]),
+        lambda store: give_role(store, 1, "administrator"),
+        lambda store: back_up(store, store.home / "backup"),
+        lambda store: restore(store, store.home / "backup"),
+        members,
+        accesses,
+    ],
+}
+
+
+def test_each_workflow_refuses_every_role_below_its_own(store):
+    store_bend(store, 0, "A", bend_boxes(12))
+    theirs, before = signed_in(store, "provider 1", "Reader"), len(events_of(store, 1))
+    for rank, role in enumerate(["none", "viewer", "clinician"]):
+        give_role(store, 1, role)
+        for workflow in [one for needed in list(NEEDS.values())[rank:] for one in needed]:
+            with pytest.raises(NotAllowed):
+                workflow(theirs)
+    assert (len(events_of(store, 1)), accesses(store)) == (before, [])
+    sign(theirs, 1)
+    export_cohort(theirs, "C", tables=["segments"])
+    assert get_run(store, 1).signature.signer == "Reader (user 1)"
+    assert [(one.author, one.action) for one in accesses(store)] == [
+        ("Reader (user 1)", "Exported segments of the cohort C")
+    ]
+
+
+def test_someone_signed_in_imports_only_from_the_import_folder(store, tmp_path, monkeypatch):
+    theirs = signed_in(store, "provider 1", "Reader")
+    give_role(store, 1, "clinician")
+    (inbox := tmp_path / "inbox").mkdir()
+    (inbox / "link").symlink_to(tmp_path)
+    with pytest.raises(NotAllowed, match="no import folder"):
+        reachable(theirs, inbox)
+    monkeypatch.setenv("SPINETRACE_IMPORT_FOLDER", str(inbox))
+    assert reachable(theirs, Path("a/b")) == inbox / "a" / "b"
+    for path in (tmp_path, Path("../home"), Path("link/home")):
+        with pytest.raises(NotAllowed, match="leads out"):
+            reachable(theirs, path)
