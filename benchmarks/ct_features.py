@@ -23,9 +23,8 @@ COUNTS = ["on_body", "off_body"]
 
 
 def subject_row(bodies, false_bodies, spine):
-    """Where the spine has several curves, the fit is that of the largest."""
-    tangents = [one for one in spine.angles if (one.plane, one.method) == ("coronal", "tangent")] if spine else []
-    fit = max(tangents, key=lambda one: one.angle_deg, default=None)
+    angles = spine.angles if spine else []
+    fit = next((one for one in angles if (one.plane, one.method) == ("coronal", "tangent")), None)
     published = bodies["published"]
     return {
         "labels": "published" if published.all() else "mixed" if published.any() else "model-labelled",

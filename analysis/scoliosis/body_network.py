@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from analysis.imaging.resampling import grid_points
+from analysis.scoliosis.frozen_unet import frozen_features
 from analysis.scoliosis.unet import UNet
 
 PATCH_ZYX = (24, 32, 32)
@@ -31,5 +32,7 @@ class BodyNetwork(UNet):
         """Logits of lying inside, for patches (batch, z, y, x)."""
         bone, air = (hu.clamp(-150, 900) - 100) / 200, (hu.clamp(-1000, -150) + 150) / 600
         place = self.get_buffer("place").expand(len(hu), -1, -1, -1, -1)
-        fine, _ = self.features(torch.cat([torch.stack([bone, air], dim=1), place], dim=1))
-        return self.inside(fine)[:, 0].float()
+        channels = torch.stack([bone, air, *place.unbind(1)], dim=-1).movedim(-1, 1)
+        if self.training:
+            return self.inside(self.features(channels)[0])[:, 0].float()
+        return frozen_features(self, channels, self.inside)[0][:, 0]

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
-from scipy.special import expit
 
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.features import feature_channels, read_features
@@ -40,7 +39,7 @@ def window_scores(cascade: Cascade, channels: np.ndarray, corners: np.ndarray) -
     scores, alive = np.zeros(len(corners)), np.arange(len(corners))
     for depth, stage in enumerate(cascade):
         margins = stage.margins(channels, corners[alive])
-        scores[alive] = depth + 2 * expit(margins)
+        scores[alive] = depth + 1 + np.tanh(margins / 2)
         alive = alive[margins >= 0]
     return scores / len(cascade)
 

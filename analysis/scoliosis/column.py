@@ -1,8 +1,10 @@
 """Finding the spine in a scan, with no click."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import torch
 from torch.nn import functional
@@ -52,7 +54,7 @@ def find_column(volume: Volume, network: ColumnNetwork) -> Column:
         max(0, round(edge))
         for edge in (middle - SEARCH_HALF_WIDTH, middle + SEARCH_HALF_WIDTH + 1, front - 8, back + 9)
     )
-    rough = _best_path(_maps(network, hu[:, y0:y1, x0:x1]).line[0].sigmoid().cpu().numpy()) + [x0, y0, 0]
+    rough = _best_path(next(_maps(network, hu[:, y0:y1, x0:x1]))[0].sigmoid().cpu().numpy()) + [x0, y0, 0]
     # Averaging with the mirror image steadies the maps, and makes left and right exactly alike.
     reach = np.maximum(np.abs(rough[:, :2] - rough[:, :2].mean(axis=0)).max(axis=0), 0) + MARGIN_VOXELS
     low = np.append(rough[:, :2].mean(axis=0) - reach, 0).round().clip(min=0).astype(int)
@@ -79,29 +81,29 @@ def find_column(volume: Volume, network: ColumnNetwork) -> Column:
     )
 
 
-@torch.inference_mode()
-def _maps(network: ColumnNetwork, hu: torch.Tensor) -> ColumnMaps:
-    """The network's maps, each (channels, z, y, x) on the grid of `hu`."""
+def _maps(network: ColumnNetwork, hu: torch.Tensor) -> Iterator[torch.Tensor]:
+    """The network's maps in turn, each (channels, z, y, x) on the grid of `hu`."""
     margin = SIZE_MULTIPLE // 2
     padding = [side for count in hu.shape[::-1] for side in (margin, margin + -count % SIZE_MULTIPLE)]
     padded = functional.pad(hu, padding, value=AIR_HU)[None]
     z, y, x = (slice(margin, margin + count) for count in hu.shape)
-    return ColumnMaps(*(functional.interpolate(part, padded.shape[1:])[0, :, z, y, x] for part in network(padded)))
+    with torch.no_grad():
+        maps = network(padded)
+    return (functional.interpolate(part, padded.shape[1:])[0, :, z, y, x] for part in maps)
 
 
 def _best_path(probability: np.ndarray) -> np.ndarray:
     """The best connected run of slices, as a fractional (x, y, z) voxel in each, head to foot."""
-    totals = torch.from_numpy(probability - BREAK_EVEN)
+    totals = np.ascontiguousarray(probability - BREAK_EVEN)
     for below, level in pairwise(totals):
         reachable = [
-            functional.max_pool2d(below[None], 2 * step + 1, 1, step)[0] - cost
-            for step, cost in enumerate(SIDESTEP_COSTS)
+            cv2.dilate(below, np.ones((2 * step + 1,) * 2, np.uint8)) - cost for step, cost in enumerate(SIDESTEP_COSTS)
         ]
-        level += torch.stack(reachable).amax(0).clamp(min=0)
+        level += np.max(reachable, axis=0).clip(min=0)
     reach = len(SIDESTEP_COSTS) - 1
     steps = np.abs(np.arange(-reach, reach + 1))
     costs = np.array(SIDESTEP_COSTS)[np.maximum(steps, steps[:, None])]
-    padded = np.pad(totals.numpy(), ((0, 0), (reach, reach), (reach, reach)), constant_values=-1)
+    padded = np.pad(totals, ((0, 0), (reach, reach), (reach, reach)), constant_values=-1)
     weights = np.pad(probability**2, ((0, 0), (reach, reach), (reach, reach)))
     top, y, x = (int(index) for index in np.unravel_index(int(totals.argmax()), totals.shape))
     path = []

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
+from analysis.scoliosis.frozen_unet import frozen_features, pointwise
 from analysis.scoliosis.unet import UNet
 
 SPACING_MM = 3.0
@@ -32,6 +33,11 @@ class ColumnNetwork(UNet):
     def forward(self, hu: torch.Tensor) -> ColumnMaps:
         """`hu` is (batch, z, y, x), in multiples of SIZE_MULTIPLE. Names come at half the resolution."""
         bone, air = (hu.clamp(-150, 900) - 50) / 250, (hu.clamp(-1000, -150) + 150) / 600
-        fine, coarse = self.features(torch.stack([bone, air], dim=1))
-        places, names = self.places(fine).float(), self.names(coarse).float()
+        channels = torch.stack([bone, air], dim=-1).movedim(-1, 1)
+        if self.training:
+            fine, coarse = self.features(channels)
+            places, names = self.places(fine).float(), self.names(coarse).float()
+        else:
+            places, coarse = frozen_features(self, channels, self.places)
+            names = pointwise(self.names, coarse)
         return ColumnMaps(places[:, :1], places[:, 1:], names[:, :-1], 13 + 5 * names[:, -1:])

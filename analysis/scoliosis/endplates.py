@@ -4,8 +4,9 @@ A block is (left, back, height): SIDEWAYS and DEPTHS as shares of the body's hal
 The endplate sought is the upper one. Flip the heights for the lower.
 """
 
+import cv2
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 SIDEWAYS = np.linspace(-0.85, 0.85, 15)
 DEPTHS = np.linspace(-0.8, 0.8, 11)
@@ -23,7 +24,12 @@ MIDLINE = np.abs(SIDEWAYS) < 0.4
 
 def falls(hu: np.ndarray) -> np.ndarray:
     """How fast the density falls with height."""
-    return -ndimage.gaussian_filter1d(hu.clip(-50, 900), EDGE_BLUR / STEP, axis=-1, order=1)
+    blur = EDGE_BLUR / STEP
+    offsets = np.arange(-round(4 * blur), round(4 * blur) + 1)
+    bell = np.exp(-((offsets / blur) ** 2) / 2)
+    kernel = -offsets / blur**2 * bell / bell.sum()
+    rows = hu.clip(-50, 900).reshape(-1, hu.shape[-1])
+    return cv2.filter2D(rows, -1, kernel[None], borderType=cv2.BORDER_REFLECT).reshape(hu.shape)
 
 
 def outline_top(outline: np.ndarray) -> np.ndarray:
@@ -58,19 +64,21 @@ def mirror_slope(fall: np.ndarray, heights: np.ndarray, half_size: float, axis: 
     centres = np.broadcast_to(heights, IN_FOOTPRINT.shape).swapaxes(0, axis)
     fall, centres = fall.swapaxes(0, axis), (centres + centres[::-1]) / 2
     side, depth = np.nonzero(footprint & (shares[:, None] > 0.2))
-    shifts = SLOPES[:, None, None] * shares[side, None] * half_size / STEP
-    rows = np.arange(len(side))[:, None]
-
-    def shifted(profiles: np.ndarray, by: np.ndarray) -> np.ndarray:
-        places = (np.arange(len(HEIGHTS)) + by).clip(0, len(HEIGHTS) - 1.001)
-        below = places.astype(int)
-        return profiles[rows, below] * (below + 1 - places) + profiles[rows, below + 1] * (places - below)
-
-    left, right = shifted(fall[side, depth], shifts), shifted(fall[::-1][side, depth], -shifts)
-    window = np.exp(-(((HEIGHTS - centres[side, depth, None]) / MATCH_REACH) ** 2) / 2)
-    match = (window * left * right).sum(axis=2) / ((window * (left**2 + right**2)).sum(axis=2) / 2 + 1)
+    shifts = SLOPES[:, None] * shares[side] * half_size / STEP
+    left, right = _shifted(fall[side, depth], shifts), _shifted(fall[::-1][side, depth], -shifts)
+    window = np.exp(-(((HEIGHTS - centres[side, depth, None]) / MATCH_REACH) ** 2) / 2).astype(left.dtype)
+    weighted = window * left
+    match = np.vecdot(weighted, right) / ((np.vecdot(weighted, left) + np.vecdot(window * right, right)) / 2 + 1)
     thirds = [_peak(match[:, part].mean(axis=1)) for part in np.array_split(np.argsort(depth, kind="stable"), 3)]
     return _peak(match.mean(axis=1)), float(np.std(thirds, ddof=1) / np.sqrt(3))
+
+
+def _shifted(profiles: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """Each profile read `by` (slopes, profiles) steps higher up. Its ends carry on."""
+    whole, reach = np.floor(by).astype(int), int(np.abs(by).max()) + 2
+    runs = sliding_window_view(np.pad(profiles, ((0, 0), (reach, reach)), "edge"), len(HEIGHTS) + 1, axis=1)
+    run = runs[np.arange(len(profiles)), whole + reach]
+    return run[..., :-1] + np.diff(run) * (by - whole).astype(run.dtype)[..., None]
 
 
 def _peak(match: np.ndarray) -> float:

@@ -7,7 +7,6 @@ from itertools import product
 
 import cv2
 import numpy as np
-from skimage.feature import local_binary_pattern
 
 from analysis.scoliosis.reformats import WINDOW_PX
 
@@ -57,8 +56,23 @@ def _hog(grey: np.ndarray) -> np.ndarray:
     return 0.7 * cells / np.sqrt(block + 1)[..., None]
 
 
+def uniform_patterns(pixels: np.ndarray) -> np.ndarray:
+    """scikit-image's uniform LBP of 8 neighbours at radius 1, without the half second that it takes to import."""
+    padded, angles = np.pad(pixels.astype(float), 1), 2 * np.pi * np.arange(8) / 8
+
+    def moved(values: np.ndarray, by: float) -> np.ndarray:
+        places = np.arange(len(values) - 2) + by
+        below = np.floor(places).astype(int)
+        share = (places - below)[:, None]
+        return ((1 - share) * values[below + 1] + share * values[np.ceil(places).astype(int) + 1]).T
+
+    offsets = np.round([np.cos(angles), -np.sin(angles)], 5).T
+    brighter = np.array([pixels <= moved(moved(padded.T, across), down).T for across, down in offsets])
+    return np.where((brighter[1:] != brighter[:-1]).sum(axis=0) <= 2, brighter.sum(axis=0), PATTERNS - 1)
+
+
 def _lbp(pixels: np.ndarray) -> np.ndarray:
-    patterns = local_binary_pattern(pixels, 8, 1, "uniform")
+    patterns = uniform_patterns(pixels)
     return 1.5 * cv2.blur((patterns[..., None] == np.arange(PATTERNS)).astype(np.float32), (LBP_CELL_PX,) * 2)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy import ndimage
 
 from analysis.scoliosis.body_network import VOXELS_PER_PITCH
 from analysis.scoliosis.drlse import evolve
@@ -20,6 +19,9 @@ BALLOON = 1.5
 
 def level_set_inputs(patches: Patches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The starting boxes, the edge indicator and the balloon force."""
+    # Slow to import, and the default pipeline never comes here.
+    from scipy import ndimage
+
     pitches = np.abs(OFFSETS) / VOXELS_PER_PITCH
     hu = ndimage.gaussian_filter(patches.hu, EDGE_BLUR_VOXELS, axes=(1, 2, 3))
     grey = np.interp(hu, WINDOW_HU, (0, 255))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import make_smoothing_spline
+
+from analysis.scoliosis.splines import smoothing_spline
 
 PATIENT_LEFT = np.array([1.0, 0.0, 0.0])
 
@@ -28,10 +29,9 @@ class SpineLine:
         along = _distances_along(points_mm)
         even = np.linspace(0, along[-1], max(5, round(along[-1] / 3)))
         polyline = np.column_stack([np.interp(even, along, axis) for axis in points_mm.T])
-        spline = make_smoothing_spline(even, polyline, lam=smoothing_mm**4 / even[1])
-        ends = even[[0, -1]]
-        outwards = spline(ends, 1) / np.linalg.norm(spline(ends, 1), axis=1, keepdims=True) * [[-1], [1]]
-        first, last = spline(ends) + overshoot_mm * outwards
+        spline = smoothing_spline(even, polyline, smoothing_mm**4 / even[1])
+        outwards = spline.slopes[[0, -1]] * [[-1], [1]]
+        first, last = spline.values[[0, -1]] + overshoot_mm * outwards / np.linalg.norm(outwards, axis=1, keepdims=True)
         dense = np.vstack([first, spline(np.arange(0, along[-1], 0.5)), last])
         along = _distances_along(dense)
         return cls(np.column_stack([np.interp(np.arange(along[-1]), along, axis) for axis in dense.T]))

@@ -11,6 +11,8 @@ from analysis.scoliosis.body_network import VOXELS_PER_PITCH, BodyNetwork, patch
 from analysis.scoliosis.line import body_axes
 
 OFFSETS = patch_offsets()
+# A few patches at a time stay in the processor's cache.
+CHUNK = 5
 
 
 @dataclass(frozen=True)
@@ -38,4 +40,6 @@ class Patches:
 def network_outlines(patches: Patches, network: BodyNetwork) -> np.ndarray:
     """The probability of lying in each patch's body. The mirror image is averaged in, so sides are alike."""
     hu = torch.from_numpy(patches.hu).to(next(network.parameters()).device)
-    return ((network(hu) + network(hu.flip(3)).flip(3)) / 2).sigmoid().cpu().numpy()
+    parts = hu.split(len(hu) if hu.is_cuda else CHUNK)
+    logits = torch.cat([network(part) + network(part.flip(3)).flip(3) for part in parts])
+    return (logits / 2).sigmoid().cpu().numpy()

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.special import logit
 
 from analysis.errors import InputError
 from analysis.imaging.resampling import coarsened
@@ -83,7 +82,8 @@ def measure_spine(
 def _evidence(volume: Volume, column: Column, models: Models, detector: str) -> np.ndarray:
     """Roughly the log odds of a body's centre, at each place on the line."""
     cascade_weight, network_weight = DETECTORS[detector]
-    evidence = network_weight * (logit(column.at_centre.clip(1e-3, 0.999)) + 2)
+    at_centre = column.at_centre.clip(1e-3, 0.999)
+    evidence = network_weight * (np.log(at_centre / (1 - at_centre)) + 2)
     if cascade_weight:
         scores = cascade_scores(volume, column.line, usual_pitch_mm(column.level), models.cascades)
         # Where the scan's edge cuts its window, the cascade cannot rule a body out.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
 from analysis.geometry.patient_axes import upright_affine
 from analysis.imaging.resampling import sample
@@ -15,6 +14,7 @@ from analysis.imaging.volume import Volume
 from analysis.scoliosis.label_map import LABELS, label_map
 from analysis.scoliosis.results import Angle
 from analysis.scoliosis.spine import Spine
+from analysis.scoliosis.splines import monotone_spline
 from analysis.scoliosis.tangents import fitted_curve
 
 PLANES = ("coronal", "sagittal")
@@ -48,7 +48,7 @@ def fine_labels(spine: Spine) -> Volume:
 def line_at(centres_mm: np.ndarray, z_mm: np.ndarray) -> np.ndarray:
     """The x and y of the line through the centres, at those heights."""
     heights, first = np.unique(centres_mm[:, 2], return_index=True)
-    return PchipInterpolator(heights, centres_mm[first, :2])(np.clip(z_mm, heights[0], heights[-1]))
+    return monotone_spline(heights, centres_mm[first, :2])(np.clip(z_mm, heights[0], heights[-1]))
 
 
 def outlines_px(inside: np.ndarray) -> list[np.ndarray]:
@@ -68,12 +68,12 @@ def make_view(volume: Volume, labels: Volume, spine: Spine, plane: str) -> View:
     points = np.empty((rows, columns, 3), np.float32)
     points[..., :2], points[..., 2] = line_at(centres, z)[:, None], z[:, None]
     points[..., across] = corner[0] + np.arange(columns) / PX_PER_MM
-    outlines = []
+    outlines, blank = [], int((MARGIN_MM[0] - BODY_REACH_MM - 2) * PX_PER_MM)
     # Alternate bodies are traced apart, so that neighbours which touch do not merge.
     for alternate in (spine.levels[::2], spine.levels[1::2]):
         chosen = np.isin(np.arange(256), [LABELS[level] for level in alternate])
-        inside = sample(Volume(chosen[labels.hu], labels.affine), points, outside=0) > 0.5
-        outlines += [corner + outline / PX_PER_MM for outline in outlines_px(inside)]
+        inside = sample(Volume(chosen[labels.hu], labels.affine), points[:, blank:-blank], outside=0) > 0.5
+        outlines += [corner + (outline + [blank, 0]) / PX_PER_MM for outline in outlines_px(inside)]
     angles = [
         (
             angle,

@@ -19,7 +19,6 @@ from analysis.scoliosis.views import PLANES, fine_labels, make_view
 from analysis.weights import weights_version
 from analysis.workflows.checks import check_ct_request
 from analysis.workflows.csv_tables import csv_bytes
-from analysis.workflows.ct_viewer import viewer_json
 from analysis.workflows.options import CtOptions
 from analysis.workflows.outputs import BODIES_FILE, VIEWER_FILE, Outputs, table_of
 
@@ -59,6 +58,9 @@ def spine_outputs(
         "overview.png": overview_png(views, spine.vertebrae, caption="SIMULATED." * simulated),
     }
     if for_review:
+        # Its libraries are slow to import, and the command line has no viewer.
+        from analysis.workflows.ct_viewer import viewer_json
+
         files |= {BODIES_FILE: spine.named.to_bytes(), VIEWER_FILE: viewer_json(working, labels, spine, views)}
     results = {"vertebrae": table_of(Vertebra, spine.vertebrae), "angles": table_of(Angle, spine.angles)}
     return Outputs(results, files, (*volume.notes, *spine.notes, POSTURE_NOTE), model_version)
