@@ -43,9 +43,9 @@ ROUNDS = (
 LEARNING_RELAXATION, FINAL_RELAXATION = 1.5, 1.15
 MAX_FINAL_STEPS = 3
 # After a step shorter than this, in body sizes and degrees, a pose has settled.
-SETTLED = np.array([0.012, 0.012, 0.65])
+SETTLED = np.array([0.0072, 0.0072, 0.39])
 # The share of its last step's square that counts towards a pose's variance.
-SETTLED_DOUBT, MOVING_DOUBT = 0.1, 0.5
+SETTLED_DOUBT, MOVING_DOUBT = 0.1, 0.2
 # A skipped frame is searched after all where a layer shows under this share of what it does on either side.
 DOUBTFUL_GAIN = 0.8
 # The frames of one task. It is fixed, so that the result does not depend on the number of threads.
@@ -94,6 +94,8 @@ def refine(
         fit.poses[index, found], fit.gains[index, found] = seen.poses[index, found], expected[index, found]
         progress(0.9 + 0.08 * done / len(missed))
     fitter.settle(missed, part_of(progress, 0.98, 1))
+    # An empty layer takes no step, which must not pass for a perfect fit.
+    fit.gains[:, ~fitter.layers.templates.any(axis=(1, 2))] = 0
     return fit
 
 

@@ -116,6 +116,10 @@ def test_a_box_on_nothing_gives_no_track(clip):
     assert not tracked(noise, clip.truth.boxes_on(0)).found[1:].any()
 
 
+def test_a_box_on_a_blank_picture_gives_no_track(clip):
+    assert not tracked(np.full((3, 420, 380), 90, np.uint8), clip.truth.boxes_on(0)[2:3]).found[1:].any()
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_the_gpu_gives_the_processors_answer(clip, plain):
     assert tracked(clip.cine.frames, clip.truth.boxes_on(0), "cuda").poses == pytest.approx(plain.poses, abs=0.05)
