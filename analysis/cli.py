@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from datetime import date
@@ -220,6 +221,8 @@ def main(words: Sequence[str] | None = None) -> int:
 def run() -> None:
     # The libraries make a million objects as they load, and the collector would search them again and again.
     gc.set_threshold(100_000)
+    # Threads that spin while they wait slow an analysis tenfold on a machine that is busy with anything else.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = main()

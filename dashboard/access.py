@@ -24,13 +24,15 @@ def current_store() -> Store:
     """It stops the page for anyone who may see nothing. A fragment reruns alone, and so must ask again."""
     if not has_sign_in():
         headers = st.context.headers
-        if headers and (not is_loopback(st.get_option("server.address")) or any(map(headers.get, PROXY_HEADERS))):
+        # Streamlit's own test runner is the only caller with neither headers nor a server.
+        served = headers or st.get_option("server.enableAgentApi")
+        if served and (not is_loopback(st.get_option("server.address")) or any(map(headers.get, PROXY_HEADERS))):
             raise InputError(NEEDS_SIGN_IN)
         name = st.session_state.get("reader")
         return open_store().acting_as(User(name)) if name else open_store()
     if len(str(st.secrets["auth"].get("cookie_secret", ""))) < MIN_SECRET_LENGTH:
         raise InputError(f"The sign-in's cookie_secret must be {MIN_SECRET_LENGTH} random characters or more.")
-    claims = st.user.to_dict()
+    claims: dict = st.user.to_dict()
     if not claims.get("is_logged_in") or time.time() > float(claims.get("iat") or 0) + SIGNED_IN_FOR_S:
         st.subheader("Sign in to Spinetrace", anchor=False)
         st.button("Sign in", type="primary", on_click=st.login)

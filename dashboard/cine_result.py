@@ -8,14 +8,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from analysis.workflows import readable
 from analysis.workflows.options import COMPARISON_NOTE, FOR_COMPARISON, TrackOptions
-from analysis.workflows.pictures import frame_pictures, playback_frames
 from analysis.workflows.review import remeasure
-from analysis.workflows.studies import Run, Study, get_study, read_table
+from analysis.workflows.studies import Run, Study, read_table
 from dashboard.access import current_store
 from dashboard.charts import show_chart
 from dashboard.charts.motion import motion_chart
 from dashboard.components.player import play_overlay
-from dashboard.navigation import go_to
 from dashboard.text import plain, show_table
 from dashboard.tracking_form import ask_track_options
 
@@ -29,12 +27,6 @@ OF_A_DISC = {
     "disc_back_mm": "Back disc height (mm)",
     "slip_pct": "Slip (%, forwards positive)",
 }
-
-
-@st.cache_data(max_entries=4, show_spinner="Preparing the clip…")
-def _pictures(study_id: int, digest: str) -> list[str]:
-    study = get_study(current_store(), study_id)
-    return frame_pictures(current_store(), study, playback_frames(study.pages), max_side_px=1000)
 
 
 def show_cine_result(study: Study, run: Run, files: Mapping[str, bytes], edit: Callable) -> DeltaGenerator:
@@ -53,11 +45,7 @@ def show_cine_result(study: Study, run: Run, files: Mapping[str, bytes], edit: C
         ["Clip", "Measures", "Curves", "Criteria and scale", "Sign and download"]
     )
     with clip:
-        frame = play_overlay(
-            study, run, _pictures(study.id, study.digest), playback_frames(study.pages), trajectory, motion
-        )
-        if frame is not None:
-            go_to("mark", study=study.id, run=run.id, frame=frame)
+        play_overlay(study, run, trajectory, motion)
     with more:
         if len(measures):
             show_table(readable.measures_table(measures))
@@ -74,7 +62,9 @@ def show_cine_result(study: Study, run: Run, files: Mapping[str, bytes], edit: C
     return sign_off
 
 
+@st.fragment
 def _show_curves(motion: pd.DataFrame, trajectory: pd.DataFrame, run: Run) -> None:
+    current_store()
     panels = {
         "Between vertebrae": (motion, "segment", readable.curve_titles(run), True),
         "Disc height and slip": (motion, "segment", OF_A_DISC, False),

@@ -32,7 +32,7 @@ def ask_cohorts(title: str) -> list[str]:
     return chosen
 
 
-def ask_sample(title: str, kind: str | None = None) -> Sample:
+def ask_sample(title: str, kind: str | None = None, *, all_visits: bool = False) -> Sample:
     cohorts, store = ask_cohorts(title), current_store()
     with st.sidebar:
         kinds = [kind] if kind else kinds_in(store, cohorts)
@@ -45,8 +45,15 @@ def ask_sample(title: str, kind: str | None = None) -> Sample:
         if sample.others and st.toggle("The simulated studies instead", **kept("simulated")):
             sample = open_sample(store, cohorts, kind, simulated=True)
         sample = _filtered(sample)
-        visit: Any = st.radio(
-            "Each patient counts once, by their", ["latest", "first"], format_func="{} visit".format, **kept("visit")
+        visit: Any = (
+            "latest"
+            if all_visits
+            else st.radio(
+                "Each patient counts once, by their",
+                ["latest", "first"],
+                format_func="{} visit".format,
+                **kept("visit"),
+            )
         )
         st.radio(
             "Charts download as",

@@ -96,7 +96,6 @@ def offer_deletion() -> None:
         typed = st.text_input("Type the patient's id to confirm")
         if st.button("Delete for good", type="primary", disabled=typed.strip() != patient.code):
             delete_patient(store, patient.id)
-            st.cache_data.clear()
             go_to("studies")
 
 

@@ -64,7 +64,8 @@ def _at_a_path() -> Source | None:
     )
     if not (text := text.strip().strip('"')):
         return None
-    return text, partial(nullcontext, reachable(current_store(), Path(text)))
+    path = reachable(current_store(), Path(text))
+    return text, lambda: nullcontext(path)
 
 
 def _in_the_pacs() -> Source | None:

@@ -55,7 +55,8 @@ def show_summary(comparison: Comparison) -> None:
     )
 
 
-sample, cohorts = (sample := ask_sample("Compare trackers", "cine")), list(sample.cohorts)
+sample = ask_sample("Compare trackers", "cine", all_visits=True)
+cohorts = list(sample.cohorts)
 with st.container(horizontal=True, vertical_alignment="bottom"):
     trackers = st.multiselect("Trackers", tracker_names(), ["siamese", "ecc"], **kept("trackers"))
     wanted = st.button("Run them on these cohorts", disabled=not trackers)

@@ -66,6 +66,8 @@ def fill(page, label, text):
 
 
 def choose(page, label, option):
+    settle(page)
+    page.get_by_role("combobox", name=label).click()
     page.get_by_role("combobox", name=label).fill(option)
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
@@ -74,7 +76,7 @@ def choose(page, label, option):
 def go(page, section, title):
     """By the menu, so that the session and its choices last."""
     page.get_by_test_id("stTopNavSection").filter(has_text=section).first.click()
-    click(page, title, "link")
+    page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title).click()
     settle(page)
 
 

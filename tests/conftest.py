@@ -2,8 +2,8 @@ import os
 from pathlib import Path
 
 import pytest
-import torch
 
+from analysis.devices import choose_device
 from analysis.simulation.clip_sets import phantom_anatomy
 from analysis.simulation.detector import Detector
 from analysis.simulation.fluoroscopy import simulate_clip
@@ -50,7 +50,7 @@ def any_store(request, monkeypatch):
 
 @pytest.fixture(scope="session")
 def cpu():
-    return torch.device("cpu")
+    return choose_device("cpu")
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,11 @@
 """Small input files, made for the tests."""
 
+import gzip
+import zipfile
 from fractions import Fraction
 
 import av
+import nibabel as nib
 import numpy as np
 import pydicom
 from pydicom.dataset import FileMetaDataset
@@ -14,6 +17,7 @@ from pydicom.uid import (
     generate_uid,
 )
 
+from analysis.imaging import limits
 from analysis.workflows.csv_tables import boxes_table, csv_bytes
 
 PATIENT_NAME = "Zzyzx^Quux"
@@ -91,6 +95,25 @@ def write_video(path, frames, rate=6, *, codec="ffv1", times_ms=None, prepare=No
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def write_oversized_files(folder):
+    """Small files whose headers pass a limit, each with words from its refusal."""
+    pixels = np.zeros((4, 16, 16), np.uint8)
+    yield write_dicom(folder / "frames", pixels, NumberOfFrames=limits.MAX_FRAMES + 1), "20,000 frames"
+    yield write_dicom(folder / "side", pixels, Rows=60_000), "8192 a side"
+    yield write_dicom(folder / "pixels", pixels, NumberOfFrames=9000, Rows=2048, Columns=2048), "pixels"
+    image = nib.Nifti1Image(pixels, np.eye(4))
+    image.header.set_data_shape((2000, 2000, 2000))
+    (folder / "voxels").write_bytes(gzip.compress(image.header.binaryblock + bytes(999)))
+    yield folder / "voxels", "voxels"
+    with zipfile.ZipFile(folder / "zip", "w") as archive:
+        archive.writestr("a", b"a")
+        archive.infolist()[0].file_size = limits.MAX_UNPACKED_BYTES + 1
+    yield folder / "zip", "unpacks to over 8 GB"
+    with (folder / "file").open("wb") as file:
+        file.truncate(limits.MAX_FILE_BYTES + 1)
+    yield folder / "file", "limit of 8 GB"
 
 
 def write_boxes(path, boxes):

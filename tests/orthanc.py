@@ -39,9 +39,7 @@ def on_loopback_alone(test):
 @contextmanager
 def orthanc(folder, files):
     """Its address, once it holds the files."""
-    interfaces = [
-        line for line in subprocess.check_output([program("ip"), "-o", "link", "show", "up"], text=True).splitlines()
-    ]
+    interfaces = subprocess.check_output([program("ip"), "-o", "link", "show", "up"], text=True).splitlines()
     assert [line.split()[1] for line in interfaces] == ["lo:"]
     folder.mkdir()
     port = free_port()

@@ -28,7 +28,11 @@ def provider(folder, dashboard, users):
     """Yields the text of a sign-in.toml for the dashboard at that address. Each user's password is PASSWORD."""
     command, port, client_secret = program("glewlwyd"), free_port(), secrets.token_hex()
     address, callback = f"http://127.0.0.1:{port}", f"{dashboard}/oauth2callback"
-    shutil.copytree("/usr/share/glewlwyd/webapp", folder / "pages", ignore_dangling_symlinks=True)
+    shutil.copytree(
+        "/usr/share/glewlwyd/webapp",
+        folder / "pages",
+        ignore=shutil.ignore_patterns("config.json"),
+    )
     shutil.copy("/usr/share/glewlwyd/templates/config.json", folder / "pages" / "config.json")
     with closing(sqlite3.connect(folder / "rows")) as database:
         database.executescript(SCHEMA.read_text())
@@ -73,7 +77,7 @@ def sign_in(page, user):
 def _protocol(address):
     key, pem = rsa.generate_private_key(65537, 2048), serialization.Encoding.PEM
     return {
-        "iss": address,
+        "iss": f"{address}/api/oidc",
         "jwt-type": "rsa",
         "jwt-key-size": "256",
         "key": key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()).decode(),

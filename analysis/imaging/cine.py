@@ -1,5 +1,6 @@
 """A fluoroscopy clip with its timing and calibration."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import cv2
@@ -12,7 +13,7 @@ from analysis.imaging.origin import Origin
 PIXEL_MM_LIMITS = (0.01, 5.0)
 ASPECT_LIMITS = (0.25, 4.0)
 # Left, top, width and height, in pixels.
-Rectangle = tuple[int, ...]
+Rectangle = Sequence[int]
 
 
 @dataclass(frozen=True)

@@ -55,34 +55,34 @@ def vertebra_code(level: str) -> Code:
 def source_datasets(
     header: Mapping[str, str],
     images: Sequence[SourceImage],
-    patient: Dataset,
+    patient: Mapping[str, Any],
     *,
     affine: np.ndarray | None = None,
     shape_yx: tuple[int, ...] = (0, 0),
 ) -> list[Dataset]:
     """One for each file. A CT's `affine` gives them their geometry."""
-    datasets: dict[str, Dataset] = {}
-    for image in images:
-        if image.uid not in datasets:
-            datasets[image.uid] = dataset = Dataset()
-            dataset.file_meta = FileMetaDataset()
-            dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-            dataset.update(dict.fromkeys(MAY_BE_EMPTY) | {"SpecificCharacterSet": "ISO_IR 192", "Modality": "OT"})
-            kept = ("Modality", "StudyDate", "StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
-            dataset.update({name: header[name] for name in kept if name in header})
-            dataset.update({element.keyword: element.value for element in patient if element.value})
-            dataset.update({"SOPClassUID": image.class_uid, "SOPInstanceUID": image.uid})
-            dataset.Rows, dataset.Columns = shape_yx
-    if affine is not None:
+    kept = ("Modality", "StudyDate", "StudyInstanceUID", "SeriesInstanceUID", "FrameOfReferenceUID")
+    shared: dict[str, Any] = dict.fromkeys(MAY_BE_EMPTY) | {"SpecificCharacterSet": "ISO_IR 192", "Modality": "OT"}
+    shared |= {name: header[name] for name in kept if name in header} | {"Rows": shape_yx[0], "Columns": shape_yx[1]}
+    shared |= {name: value for name, value in patient.items() if value}
+    if affine is not None and images[0].frame is None:
         spacing = np.linalg.norm(affine[:3, :3], axis=0)
-        orientation = {"ImageOrientationPatient": _decimals((affine[:3, :2] / spacing[:2]).T)}
-        measures = {"PixelSpacing": _decimals(spacing[1::-1]), "SliceThickness": _decimals(spacing[2])[0]}
-        for image in images:
-            if image.frame is None:
-                datasets[image.uid].update(
-                    orientation | measures | {"ImagePositionPatient": _decimals(image.position_mm)}
-                )
-    return list(datasets.values())
+        shared["ImageOrientationPatient"] = _decimals((affine[:3, :2] / spacing[:2]).T)
+        shared |= {"PixelSpacing": _decimals(spacing[1::-1]), "SliceThickness": _decimals(spacing[2])[0]}
+    datasets = []
+    for image in {image.uid: image for image in images}.values():
+        datasets.append(dataset := dataset_of(shared | {"SOPClassUID": image.class_uid, "SOPInstanceUID": image.uid}))
+        dataset.file_meta = FileMetaDataset()
+        dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+        if "PixelSpacing" in shared:
+            dataset.ImagePositionPatient = _decimals(image.position_mm)
+    return datasets
+
+
+def dataset_of(fields: Any) -> Dataset:
+    """From values by keyword."""
+    (dataset := Dataset()).update(fields)
+    return dataset
 
 
 def _decimals(values: Any) -> list[DSfloat]:

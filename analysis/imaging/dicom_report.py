@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from highdicom import sr
 from pydicom import Dataset
@@ -9,7 +10,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from analysis.errors import InputError
-from analysis.imaging.dicom_references import PROGRAM, Authorship, vertebra_code
+from analysis.imaging.dicom_references import PROGRAM, Authorship, dataset_of, vertebra_code
 
 # DICOM reserves schemes that start with 99 for private codes.
 SCHEME = "99SPINETRACE"
@@ -48,7 +49,7 @@ def structured_report(sources: Sequence[Dataset], groups: Sequence[Group], by: A
         codes.cid100.CTUnspecifiedBodyRegion if sources[0].Modality == "CT" else codes.cid100.XRUnspecifiedBodyRegion,
         [_group(group, number, sources, by) for number, group in enumerate(groups)],
     )
-    signed = {}
+    signed: dict[str, Any] = {}
     if by.signer:
         name = "".join(" " if letter in "\\^=" else letter for letter in by.signer[0])[:62] + "^"
         signed = {"verifying_observer_name": name, "verifying_organization": f"Signed in {PROGRAM}"}
@@ -63,8 +64,7 @@ def structured_report(sources: Sequence[Dataset], groups: Sequence[Group], by: A
     )
     if by.signer:
         report.VerifyingObserverSequence[0].VerificationDateTime = f"{by.signer[1]:%Y%m%d%H%M%S%z}"
-    scheme = Dataset()
-    scheme.update({"CodingSchemeDesignator": SCHEME, "CodingSchemeName": f"{PROGRAM} measures"})
+    scheme = dataset_of({"CodingSchemeDesignator": SCHEME, "CodingSchemeName": f"{PROGRAM} measures"})
     report.CodingSchemeIdentificationSequence = [scheme]
     return report
 

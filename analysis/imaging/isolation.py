@@ -59,7 +59,7 @@ class Reader:
                     meanwhile()
                 answer = pickle.load(process.stdout)
             if not isinstance(answer, InputError):
-                return _received(*answer, process.stdout)
+                return _received(process.stdout, *answer)
         except BaseException as error:
             self.__exit__()
             if not isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
@@ -92,7 +92,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-def _received(study: Any, page_count: int, pipe: IO[bytes]) -> "Cine | Volume":
+def _received(pipe: IO[bytes], study: Any, page_count: int) -> "Cine | Volume":
     import numpy as np
 
     from analysis.imaging.frames import Frames

@@ -34,7 +34,7 @@ def read_nifti(path: Path, progress: Progress = unreported) -> Volume:
     """A CT, or a label map, on its own grid."""
     try:
         with _open(path) as file:
-            image = (_kind(file) or nib.Nifti1Image).from_stream(file)
+            image: Any = (_kind(file) or nib.Nifti1Image).from_stream(file)
             if len(image.shape) < 3 or max(image.shape[3:], default=1) > 1:
                 raise InputError(f"The NIfTI file has {len(image.shape)} dimensions. Give one 3-D CT volume.")
             if not (image.header["sform_code"] or image.header["qform_code"]):

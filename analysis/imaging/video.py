@@ -59,10 +59,11 @@ def _read(path: Path, progress: Progress, *, careful: bool) -> Cine:
     def shown() -> Iterator[np.ndarray | None]:
         for time_s, frame in _carefully(container, stream) if careful else _quickly(container, stream):
             times.append(time_s)
-            yield frame and _as_displayed(frame, float(stream.sample_aspect_ratio or 1), notes)
+            yield None if frame is None else _as_displayed(frame, aspect, notes)
 
     with container:
         stream = container.streams.video[0]
+        aspect = float(stream.sample_aspect_ratio or 1)
         by_length = int((container.duration or 0) / av.time_base * (stream.average_rate or 0))
         check_clip_size(stream.frames or by_length, (stream.height, stream.width))
         cine = assemble(shown(), stream.frames, progress)

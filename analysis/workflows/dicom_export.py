@@ -4,6 +4,7 @@ import gzip
 import io
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
+from typing import Any
 
 import nibabel as nib
 import numpy as np
@@ -36,7 +37,7 @@ OF_A_BODY = {
 }
 
 
-def dicom_results(store: Store, run_id: int, patient: Dataset | None = None) -> dict[str, Dataset]:
+def dicom_results(store: Store, run_id: int, patient: Mapping[str, Any] | None = None) -> dict[str, Dataset]:
     """By file name: a structured report, and for a CT a segmentation.
 
     `patient` holds the patient's and the study's details from the PACS. Without it, only the stored id goes in.
@@ -49,11 +50,8 @@ def dicom_results(store: Store, run_id: int, patient: Dataset | None = None) -> 
     if not images or not all(uids + [image.uid and image.class_uid for image in images]):
         raise InputError("The study did not come as DICOM with its UIDs, so a result has no images to refer to.")
     log_access(store, f"Exported run {run_id} as DICOM", study.id)
-    if patient is None:
-        (patient := Dataset()).update(
-            {"PatientID": study.patient.code[:64], "IssuerOfPatientID": study.patient.issuer[:64]}
-        )
-    signer = run.signature and (run.signature.signer, run.signature.signed_at)
+    patient = patient or {"PatientID": study.patient.code[:64], "IssuerOfPatientID": study.patient.issuer[:64]}
+    signer = (run.signature.signer, run.signature.signed_at) if run.signature else None
     by = Authorship(version("spinetrace"), f"{study.digest} {run.id} {run.created_at}", run.id, signer, study.simulated)
     if study.kind == "cine":
         sources = source_datasets(study.header, images, patient)

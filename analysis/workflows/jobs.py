@@ -104,7 +104,7 @@ def _analyse(store: Store, run: Run, device: str, progress: Progress) -> Outputs
     study, truth = get_study(store, run.study_id), file_of(store, run.id, TRUTH_FILE)
     with store.blobs.open(study.blob) as file:
         images = read_archive(file)
-    parameters = run.parameters | ({"device": device} if run.parameters["device"] == "auto" else {})
+    parameters: dict[str, Any] = run.parameters | ({"device": device} if run.parameters["device"] == "auto" else {})
     # Imported here, so that pages which only cancel or retry do not wait for torch.
     if isinstance(images, Volume):
         from analysis.workflows.ct import analyse_ct

@@ -121,7 +121,7 @@ def send(store: Store, run_id: int) -> int:
         matches = [one for one in map(Dataset.from_json, answers) if one.get("StudyInstanceUID") == uid]
     if len(matches) != 1:
         raise InputError("The PACS does not hold this study, or holds it for several patients, so nothing was sent.")
-    (patient := Dataset()).update({name: matches[0].get(name) for name in DETAILS})
+    patient = {name: matches[0].get(name) for name in DETAILS}
     results = list(dicom_results(store, run_id, patient).values())
     with _client() as client:
         if len(client.store_instances(results, uid).get("ReferencedSOPSequence", [])) != len(results):

@@ -32,9 +32,12 @@ def grey_frames(store: Store, study: Study, indices: Sequence[int], *, max_side_
     with store.blobs.open(study.blob) as file:
         frames = read_archived_frames(file, [study.pages // 2, *indices])
         low, high = np.percentile(next(frames)[::4, ::4], [0.5, 99.5])
+        gain = 255 / max(high - low, 1e-6)
         for frame in frames:
-            small = cv2.resize(frame.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            yield cv2.convertScaleAbs(np.maximum(small - np.float32(low), 0), alpha=255 / max(high - low, 1e-6))
+            small = frame if frame.dtype.kind == "u" else frame.astype(np.float32)
+            if scale < 1:
+                small = cv2.resize(small, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            yield cv2.addWeighted(small, gain, small, 0, -gain * low, dtype=cv2.CV_8U)
 
 
 def frame_pictures(store: Store, study: Study, indices: Sequence[int], *, max_side_px: int) -> list[str]:

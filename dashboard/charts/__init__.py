@@ -21,9 +21,16 @@ def show_chart(figure: go.Figure, *, simulated: bool = False, opens_studies: boo
 
     Where it `opens_studies`, a point's custom data begins with its study's number.
     """
-    figure.update_layout(margin={"l": 0, "r": 0, "t": 30, "b": 0}, annotationdefaults={"font": {"size": 14}})
+    figure.update_layout(margin={"l": 0, "r": 0, "t": 44, "b": 0}, annotationdefaults={"font": {"size": 14}})
     if simulated:
-        figure.update_layout(title={"text": "Simulated data", "font": {"size": 12, "weight": 400}})
+        title = {
+            "text": "Simulated data",
+            "font": {"size": 12, "weight": 400},
+            "y": 1,
+            "yanchor": "top",
+            "pad": {"t": 4},
+        }
+        figure.update_layout(title=title, margin_t=52)
     download = {"format": st.session_state.get(FORMAT_KEY, "png"), "filename": "chart", "scale": 3}
     config = {
         "displaylogo": False,

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from analysis.statistics.roc import Roc
 from dashboard.charts import as_text, pens
 
-LEGEND_BELOW = {"orientation": "h", "y": -0.2, "yanchor": "top"}
+LEGEND_ABOVE = {"orientation": "h", "y": 1, "yanchor": "bottom"}
 MAX_ROC_POINTS = 500
 
 
@@ -43,9 +43,9 @@ def banded_chart(table: pd.DataFrame, by: str, x: str, y: str, titles: tuple[str
     layout = {
         "xaxis_title": titles[0],
         "yaxis_title": titles[1],
-        "height": 430,
+        "height": 380,
         "hovermode": "x unified",
-        "legend": LEGEND_BELOW,
+        "legend": LEGEND_ABOVE,
     }
     return go.Figure([go.Scatter(trace) for trace in traces]).update_layout(layout)
 
@@ -71,6 +71,6 @@ def roc_chart(curves: Mapping[str, Roc], *, logarithmic: bool = False) -> go.Fig
     return figure.update_layout(
         xaxis={"title": "False alarms (1 − specificity)", **scale},
         yaxis_title="Sensitivity",
-        height=430,
-        legend=LEGEND_BELOW,
+        height=380,
+        legend=LEGEND_ABOVE,
     )

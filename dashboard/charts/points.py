@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from analysis.statistics.agreement import Agreement
 from dashboard.charts import GROUP_COLOURS, as_text, pens
-from dashboard.charts.lines import LEGEND_BELOW
+from dashboard.charts.lines import LEGEND_ABOVE
 
 # A browser draws no more than this quickly. Beyond it, points are taken evenly by rank, the extremes among them.
 MAX_POINTS = 600
@@ -44,7 +44,7 @@ def distribution_chart(rows: pd.DataFrame, along: str, by: str, title: str) -> g
         "title": _thinning_note(len(rows)),
     }
     return figure.update_layout(
-        xaxis=ticks, yaxis_title=title, height=400, showlegend=len(groups) > 1, legend=LEGEND_BELOW | {"y": -0.12}
+        xaxis=ticks, yaxis_title=title, height=380, showlegend=len(groups) > 1, legend=LEGEND_ABOVE
     )
 
 
@@ -65,7 +65,7 @@ def bland_altman_chart(pairs: pd.DataFrame, result: Agreement, title: str) -> go
     return figure.update_layout(
         xaxis_title=f"{title}, mean of the two. {_thinning_note(len(rows))}",
         yaxis={"title": "First less second", "zeroline": False},
-        height=400,
+        height=380,
     )
 
 

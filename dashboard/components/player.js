@@ -1,4 +1,5 @@
 const MARGIN = { left: 34, right: 104, top: 22, bottom: 20 };
+const ASK_AGAIN_MS = 10000;
 
 // Draws one chart's curves, and returns a function that moves its cursor and one that reads a click.
 function drawChart(svg, { title, curves }, frames) {
@@ -60,7 +61,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
   function show(wanted = state.index) {
     const index = (state.index = Math.max(0, Math.min(last, Math.round(wanted))));
     frameScene(index);
-    find("image").setAttribute("href", data.pictures[index]);
+    const pictures = window.spinetraceReel?.digest === data.digest ? window.spinetraceReel.pictures : null;
+    root.toggleAttribute("data-ready", Boolean(pictures));
+    find("image").setAttribute("href", pictures?.[index] ?? (index ? "" : data.firstPicture));
     find(".boxes").replaceChildren();
     const unit = unitOf(screen);
     for (const [level, { corners, colour }] of Object.entries(data.tracks)) {
@@ -71,7 +74,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     }
     const lost = levels.filter((level) => !data.tracks[level].corners[index]);
     find(".lost").textContent = lost.length ? `Not tracked here: ${lost.join(", ")}` : data.trouble[index] ? "A pose is doubtful here" : "";
-    find("output").textContent = `Frame ${data.frames[index]}`;
+    find("output").textContent = `Frame ${data.frames[index]}${pictures ? "" : ", loading the others…"}`;
     timeline.setAttribute("aria-valuenow", data.frames[index]);
     for (const end of ["x1", "x2"]) playhead.setAttribute(end, index + 0.5);
     for (const chart of charts) chart.point(index);
@@ -126,5 +129,10 @@ export default function ({ data, parentElement, setTriggerValue }) {
     show();
   });
   resizing.observe(root);
-  return () => (pause(), resizing.disconnect());
+  // The frames come apart from the player and only when asked for, so that no other click sends them again.
+  const ask = () => window.spinetraceReel?.digest === data.digest || setTriggerValue("reel", true);
+  const [asking, redraw] = [setInterval(ask, ASK_AGAIN_MS), () => show()];
+  if (!data.reelFollows) ask();
+  addEventListener("spinetrace-reel", redraw);
+  return () => (pause(), resizing.disconnect(), clearInterval(asking), removeEventListener("spinetrace-reel", redraw));
 }

@@ -1,25 +1,30 @@
 """The clip with its tracked boxes and its curves, played in the browser."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import streamlit as st
 
 from analysis.workflows.colours import LEVEL_COLOURS, LEVEL_DASHES
 from analysis.workflows.overlay import corners_px, key_frames, playing_times_s
+from analysis.workflows.pictures import frame_pictures, playback_frames
 from analysis.workflows.readable import change, curve_titles
 from analysis.workflows.studies import Run, Study
+from dashboard.access import current_store
 from dashboard.components import component
+from dashboard.navigation import go_to
 
+MAX_SIDE_PX = 1000
 MARGIN_BODIES = 1.5
 DOUBTFUL_CONFIDENCE = 0.6
 
 
-def play_overlay(
-    study: Study, run: Run, pictures: Sequence[str], frames: list[int], trajectory: pd.DataFrame, motion: pd.DataFrame
-) -> int | None:
-    """`pictures` are those of `frames`. Returns the frame that the user asks to correct."""
+@st.fragment
+def play_overlay(study: Study, run: Run, trajectory: pd.DataFrame, motion: pd.DataFrame) -> None:
+    """The first frame and the curves show at once, and the other frames follow."""
+    store, frames = current_store(), playback_frames(study.pages)
+    reel_follows = st.session_state.get("reel sent") != study.digest
     corners, body_px, size_xy = corners_px(trajectory), trajectory["width_px"].median(), (study.columns, study.rows)
     low = (np.nanmin(corners, axis=(0, 1, 2)) - MARGIN_BODIES * body_px).clip(min=0)
     high = (np.nanmax(corners, axis=(0, 1, 2)) + MARGIN_BODIES * body_px).clip(max=size_xy)
@@ -29,7 +34,9 @@ def play_overlay(
         flags.groupby(rows["shown"]).any() for flags in (rows["x_px"].isna(), rows["confidence"] < DOUBTFUL_CONFIDENCE)
     )
     data = {
-        "pictures": list(pictures),
+        "digest": study.digest,
+        "firstPicture": frame_pictures(store, study, [0], max_side_px=MAX_SIDE_PX)[0],
+        "reelFollows": reel_follows,
         "frames": frames,
         "timesMs": (1000 * playing_times_s(trajectory)[frames]).tolist(),
         "size": size_xy,
@@ -45,8 +52,15 @@ def play_overlay(
             {"title": title, "curves": _curves(motion, column, frames)} for column, title in curve_titles(run).items()
         ],
     }
-    asked = component("player")(data=data, key=f"player-{run.id}", on_correct_change=lambda: None)["correct"]
-    return int(asked["frame"]) if asked else None
+    events = {"on_correct_change": lambda: None, "on_reel_change": lambda: None}
+    asked = component("player")(data=data, key=f"player-{run.id}", **events)
+    if asked["correct"]:
+        go_to("mark", study=study.id, run=run.id, frame=int(asked["correct"]["frame"]))
+    if reel_follows or asked["reel"]:
+        component("reel")(
+            data={"digest": study.digest, "pictures": frame_pictures(store, study, frames, max_side_px=MAX_SIDE_PX)}
+        )
+        st.session_state["reel sent"] = study.digest
 
 
 def _curves(motion: pd.DataFrame, column: str, frames: list[int]) -> list[dict[str, Any]]:
@@ -63,4 +77,5 @@ def _curves(motion: pd.DataFrame, column: str, frames: list[int]) -> list[dict[s
 
 
 def _known(values: np.ndarray) -> list[Any]:
-    return [value.round(2).tolist() if np.isfinite(value).all() else None for value in values]
+    known = np.isfinite(values).reshape(len(values), -1).all(axis=1)
+    return [value if is_known else None for value, is_known in zip(values.round(2).tolist(), known, strict=True)]

@@ -68,6 +68,7 @@ def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data):
     expect(page.get_by_role("cell", name="C4-C5").first).to_be_visible()
     expect(page.locator(".boxes g[data-level]")).to_have_count(4)
     expect(page.locator(".screen image")).to_have_attribute("href", re.compile("^data:image/jpeg"))
+    expect(page.locator("[data-ready]")).to_be_visible()
     click(page, "Step on")
     expect(page.locator(".viewer output")).to_have_text("Frame 1")
     click(page, "Play")

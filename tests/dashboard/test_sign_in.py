@@ -52,7 +52,7 @@ def test_nothing_reaches_a_stranger_and_each_role_has_its_reach(store, browser, 
             screenshot(page, "users")
             click(page, "Sign out")
             expect(page.get_by_text("Sign in to Spinetrace")).to_be_visible()
-    assert not any("/media/" in url for url in fetched)
+    assert not any(url.startswith(f"{address}/media/") for url in fetched)
     assert [(one.author, one.action) for one in accesses(store, study_id=1)] == [
         ("reader (user 1)", "Exported segments.csv of run 1"),
         ("reader (user 1)", "Viewed the study"),

@@ -8,7 +8,6 @@ import zipfile
 from contextlib import suppress
 
 import cv2
-import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
@@ -24,7 +23,7 @@ from analysis.workflows.cohorts.manifest import read_manifest
 from analysis.workflows.importing import Filing, import_study
 from analysis.workflows.worklist import find_studies
 from tests.cohorts import bend_boxes
-from tests.files import write_boxes, write_ct_series, write_dicom, write_enhanced_ct, write_video
+from tests.files import write_boxes, write_ct_series, write_dicom, write_enhanced_ct, write_oversized_files, write_video
 
 FRAMES = np.random.default_rng(0).integers(0, 256, (4, 16, 16), np.uint8)
 HU = FRAMES.astype(np.int16) - 100
@@ -102,26 +101,9 @@ def test_a_decoder_that_crashes_or_hangs_fails_that_study_alone(fault, tmp_path)
             assert np.array_equal(list(reader.read(sound).frames), FRAMES)
 
 
-def oversized_files(folder):
-    yield write_dicom(folder / "frames", FRAMES, NumberOfFrames=limits.MAX_FRAMES + 1), "20,000 frames"
-    yield write_dicom(folder / "side", FRAMES, Rows=60_000), "8192 a side"
-    yield write_dicom(folder / "pixels", FRAMES, NumberOfFrames=9000, Rows=2048, Columns=2048), "pixels"
-    image = nib.Nifti1Image(HU, np.eye(4))
-    image.header.set_data_shape((2000, 2000, 2000))
-    (folder / "voxels").write_bytes(gzip.compress(image.header.binaryblock + bytes(999)))
-    yield folder / "voxels", "voxels"
-    with zipfile.ZipFile(folder / "zip", "w") as archive:
-        archive.writestr("a", b"a")
-        archive.infolist()[0].file_size = limits.MAX_UNPACKED_BYTES + 1
-    yield folder / "zip", "unpacks to over 8 GB"
-    with (folder / "file").open("wb") as file:
-        file.truncate(limits.MAX_FILE_BYTES + 1)
-    yield folder / "file", "limit of 8 GB"
-
-
 def test_input_past_a_limit_is_refused_from_its_header_under_a_memory_cap(tmp_path):
     capped = ["sh", "-c", f'ulimit -v {MEMORY_CAP_KB}; exec "$@"', "-", sys.executable, "-m", "analysis.cli"]
-    for path, limit in oversized_files(tmp_path):
+    for path, limit in write_oversized_files(tmp_path):
         done = subprocess.run([*capped, "ct", path, "--out", tmp_path / "out"], capture_output=True, text=True)
         assert (done.returncode, limit in done.stderr, "Traceback" in done.stderr) == (2, True, False), done.stderr
 

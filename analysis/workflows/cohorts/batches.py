@@ -69,13 +69,8 @@ def analyse_cohort(
             yield "were signed or corrected, and are kept"
         else:
             yield QUEUED
-            options = (
-                CtOptions(**run.parameters)
-                if study.kind == "ct"
-                else TrackOptions(
-                    **run.parameters | changes | ({"tracker": IMPORTED} if run.method == IMPORTED else {})
-                )
-            )
+            given: dict = run.parameters | changes | ({"tracker": IMPORTED} if run.method == IMPORTED else {})
+            options = CtOptions(**run.parameters) if study.kind == "ct" else TrackOptions(**given)
             queue_run(
                 session, study, options, marks_in(session, run.id), queries.truth_blob(session, study.id), batch=batch
             )

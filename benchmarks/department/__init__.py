@@ -1,0 +1,1 @@
+"""Many workers and users on one store, on SQLite and on Postgres."""

@@ -1,0 +1,131 @@
+"""The cohort pages and the export, with 1,000 and with 10,000 simulated studies stored."""
+
+import os
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import select
+
+from analysis.simulation.clip_sets import phantom_anatomy
+from analysis.simulation.detector import Detector
+from analysis.simulation.fluoroscopy import simulate_clip
+from analysis.simulation.movement import Movement
+from analysis.simulation.phantom import make_phantom
+from analysis.workflows.cohorts.batches import analyse_cohort, compare_trackers
+from analysis.workflows.home import Store, open_store
+from analysis.workflows.importing import Filing, import_study
+from analysis.workflows.options import TrackOptions
+from analysis.workflows.waiting import finish_cohorts
+from benchmarks.report import show
+from benchmarks.shared_data import BUILD
+from benchmarks.speed.pages import dashboard, shown_after
+from benchmarks.speed.timing import command, seconds
+from db.tables import Base
+from tests.browser import settle
+from tests.cohorts import insert_rows
+from tests.files import all_boxes
+
+SIZES = (1000, 10_000)
+SCANS_SHARE = 0.2
+POINT = ".scatterlayer .point"
+
+
+def patterns():
+    """A clip with two trackers compared on it, and a scan, whose rows the large stores copy."""
+    store = Store(BUILD / "speed" / "patterns")
+    if not store.blobs.names():
+        clip = simulate_clip(phantom_anatomy(1), Movement(60, slip_mm={"L4": 4}), Detector(), seed=0)
+        import_study(
+            store,
+            clip.cine,
+            Filing("A", "C", clip.truth.boxes_on(0), all_boxes(clip.truth), TrackOptions(anterior="left"), True),
+        )
+        import_study(store, make_phantom(top="T3", curve_deg=12, spacing_mm=2).volume, Filing("B", "C", simulated=True))
+        compare_trackers(store, ["C"], ["siamese", "ecc"])
+        list(finish_cohorts(store, ["C"]))
+    with store.reading() as session:
+        return store, {
+            table.name: [dict(row) for row in session.execute(select(table)).mappings()]
+            for table in Base.metadata.sorted_tables
+        }
+
+
+def fill(store, count, pattern):
+    """Two visits a patient. Each study's figures are the pattern's, scaled by a random factor."""
+    rng, rows, of_run = np.random.default_rng(0), defaultdict(list), defaultdict(list)
+    for name, some in pattern.items():
+        for row in some if name.endswith("_results") or name in ("marks", "run_files") else ():
+            of_run[row["run_id"]].append((name, {key: value for key, value in row.items() if key != "id"}))
+    for number in range(1, count + 1):
+        study, patient = pattern["studies"][number > count * (1 - SCANS_SHARE)], (number + 1) // 2
+        rows["patients"] += [{"id": patient, "code": f"P{patient}"}] * (number % 2)
+        rows["studies"].append(study | {"id": number, "patient_id": patient, "digest": str(number)})
+        rows["cohort_studies"].append({"cohort_id": 1, "study_id": number})
+        covariates = {"age": rng.integers(20, 80), "back_pain": rng.choice(["yes", "no"]), "by_hand": rng.normal(9, 2)}
+        rows["covariates"] += [
+            {"study_id": number, "name": name, "value": str(value)} for name, value in covariates.items()
+        ]
+        for run in (run for run in pattern["runs"] if run["study_id"] == study["id"]):
+            run_id, factor = len(rows["runs"]) + 1, rng.lognormal(0, 0.3)
+            rows["runs"].append(run | {"id": run_id, "study_id": number})
+            for name, row in of_run[run["id"]]:
+                scaled = {
+                    key: value * factor for key, value in row.items() if isinstance(value, float) and name != "marks"
+                }
+                rows[name].append(row | scaled | {"run_id": run_id})
+    insert_rows(store, cohorts=[{"id": 1, "name": "C"}], **rows)
+
+
+def visit_pages(page):
+    def menu(section, title, selector, text=""):
+        page.get_by_test_id("stTopNavSection").filter(has_text=section).first.click()
+        return shown_after(page, page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title), selector, text)
+
+    def tab(name, selector, text=""):
+        return shown_after(page, page.get_by_role("tab", name=name), selector, text)
+
+    row = {"Analyse and export": menu("Cohorts", "Analyse and export", "button", "the reference")}
+    row["Findings"] = menu("Cohorts", "Findings", ".xtitle", "Flagged")
+    row["each patient"] = tab("Each patient", ".legendtext", "Not flagged")
+    row["by threshold"] = tab("By threshold", ".xtitle", "Threshold")
+    row["Measures"] = menu("Cohorts", "Measures", "th", "Median")
+    page.get_by_role("combobox", name="Split by").click()
+    row["split into groups"] = shown_after(page, page.get_by_role("option", name="back_pain"), "th", "Hedges")
+    row["mean curves"] = tab("Mean curves", ".xtitle", "Phase")
+    row["Diagnosis"] = menu("Cohorts", "Diagnosis", ".legendtext", "Positive")
+    tab("Between readers", "label", "Second")
+    page.get_by_role("combobox", name="Second").click()
+    row["agreement"] = shown_after(page, page.get_by_role("option", name="by_hand"), ".annotation", "Bias")
+    row["Trackers"] = menu("Compare", "Trackers", ".ytitle", "Segment angle")
+    row["by vertebra"] = tab("By vertebra", "th", "variance")
+    row["plots"] = tab("Plots", ".ytitle", "Mean centre")
+    row["paired tests"] = tab("Paired tests", "th", "Hedges")
+    row["CT methods"] = menu("Compare", "CT methods", ".ytitle", "Centre error")
+    menu("Cohorts", "Findings", "[role=tab]", "Prevalence")
+    page.get_by_role("tab", name="Prevalence").click()
+    settle(page)
+    row["Findings of scans"] = shown_after(page, page.get_by_text("CT", exact=True), "td", "Any scoliosis")
+    row["Worklist"] = shown_after(page, page.get_by_role("link", name="Worklist"), ".worklist td")
+    return row
+
+
+def cohorts():
+    (source, pattern), results = patterns(), {}
+    os.environ["SPINETRACE_BLOB_URL"] = str(source.home / "blobs")
+    for count in SIZES:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.environ["SPINETRACE_HOME"] = scratch
+            fill(store := open_store(), count, pattern)
+            with dashboard(Path(scratch), "--no-worker") as (page, _, server):
+                page.wait_for_timeout(3000)
+                row = visit_pages(page) | {"the server's memory, GB": server.memory_info().rss / 2**30}
+            export = ["export", "--cohort", "C", "--out", Path(scratch, "out")]
+            row["export --tables segments"] = command(*export, "--tables", "segments")["seconds"]
+            row["export, every table"], row["its peak memory, GB"] = command(*export).values()
+            row["queue it all again"] = seconds(lambda store=store: analyse_cohort(store, ["C"], again=True), repeats=1)
+            results[count] = row
+    del os.environ["SPINETRACE_BLOB_URL"]
+    show("Cohorts, seconds", pd.DataFrame(results))

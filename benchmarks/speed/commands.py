@@ -1,0 +1,48 @@
+"""Whole commands."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import SimpleITK
+
+from benchmarks.report import show
+from benchmarks.shared_data import DATA
+from benchmarks.speed.inputs import CLIP_FRAMES, SCAN_SLICES, clip_files, scan_folder
+from benchmarks.speed.timing import command, seconds
+from tests.files import write_oversized_files
+
+
+def read_with_simpleitk(folder):
+    SimpleITK.ReadImage(SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
+
+
+def commands():
+    with tempfile.TemporaryDirectory() as scratch:
+        out, rows = Path(scratch), {"--help": command("--help", repeats=5)}
+        os.environ["SPINETRACE_HOME"] = str(out / "home")
+        for study, (count, repeats) in enumerate(zip(CLIP_FRAMES, (3, 1), strict=True), 1):
+            video, boxes = clip_files(count)
+            rows[f"track, {count} frames"] = command("track", video, "--boxes", boxes, "--out", out, repeats=repeats)
+            filing = ["--patient", count, "--cohort", "C", "--wait"]
+            rows[f"import --wait, {count} frames"] = command("import", video, "--boxes", boxes, *filing)
+            rows[f"report, {count} frames"] = command("report", study, "--out", out)
+        for count, repeats in zip(SCAN_SLICES, (3, 1), strict=True):
+            rows[f"ct, {count} slices"] = command("ct", scan_folder(count), "--out", out, repeats=repeats)
+            rows[f"SimpleITK reads {count} slices"] = {
+                "seconds": seconds(read_with_simpleitk, scan_folder(count), repeats=repeats)
+            }
+        rows["ct, the real chest: 100 slices of JPEG-LS"] = command("ct", DATA / "dicom" / "ct-chest", "--out", out)
+        rows["import --wait, 600 slices"] = command(
+            "import", scan_folder(600), "--patient", "A", "--cohort", "C", "--wait"
+        )
+        rows["report --dicom, 600 slices"] = command("report", 3, "--dicom", "--out", out)
+        rows["backup of those three"] = command("backup", out / "backup")
+        rows["doctor"] = command("doctor")
+        os.environ["SPINETRACE_HOME"] = str(out / "other")
+        rows["restore"] = command("restore", out / "backup")
+        refusals = [command("ct", path, "--out", out, status=2) for path, _ in write_oversized_files(out / "large")]
+        rows["the slowest refusal of input past a limit"] = max(refusals, key=lambda row: row["seconds"])
+        rows["demo"] = command("demo")
+    show("Whole commands", pd.DataFrame(rows).T)

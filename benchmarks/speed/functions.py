@@ -1,0 +1,80 @@
+"""The functions that scripts and buttons call, in a process that is already warm."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from analysis.imaging.box_table import read_boxes
+from analysis.imaging.study import read_cine, read_volume
+from analysis.progress import unreported
+from analysis.scoliosis.drlse import evolve
+from analysis.scoliosis.level_set_outlines import STEPS, level_set_inputs
+from analysis.scoliosis.pipeline import Models, measure_spine
+from analysis.tracking.interface import BUILT_IN, find_tracker
+from analysis.workflows.ct import analyse_ct
+from analysis.workflows.ct_review import correct_ct
+from analysis.workflows.home import Store
+from analysis.workflows.importing import Filing, import_study
+from analysis.workflows.options import TrackOptions
+from analysis.workflows.report import report_pdf
+from analysis.workflows.review import remeasure
+from analysis.workflows.waiting import finish
+from benchmarks.plain_drlse import plain_evolve
+from benchmarks.report import show
+from benchmarks.shared_data import DATA
+from benchmarks.speed.inputs import CLIP_FRAMES, TRUNK, clip_files, scan_folder
+from benchmarks.speed.timing import seconds
+
+DEVICES = [torch.device("cpu"), *[torch.device("cuda")] * torch.cuda.is_available()]
+
+
+def decode_and_track(tracker, video, boxes, device):
+    frames = read_cine(video).frames
+    find_tracker(tracker).load()(frames.only(range(4)) if tracker == "siamfc" else frames, boxes, device, unreported)
+
+
+def trackers():
+    shared = {
+        name: (DATA / "cine" / name / "cine.mp4", DATA / "cine" / name / "boxes.csv")
+        for name in ("routine", "low-dose-slip", "fast")
+    }
+    rows = {}
+    for name, (video, table) in (shared | {f"{count} frames": clip_files(count) for count in CLIP_FRAMES}).items():
+        count = len(read_cine(video).frames)
+        for tracker in BUILT_IN if name == "routine" else ("siamese", "ecc"):
+            for device in DEVICES:
+                repeats = 5 if tracker in ("siamese", "ecc") and count < 1000 else 1
+                took = seconds(decode_and_track, tracker, video, read_boxes(table), device, repeats=repeats)
+                rows.setdefault((tracker, device.type), {})[name] = (3 if tracker == "siamfc" else count) / took
+    show("Frames a second, six vertebrae, decoding included", pd.DataFrame(rows).T, 1)
+
+
+def level_sets():
+    inputs = level_set_inputs(measure_spine(read_volume(TRUNK), Models.load(DEVICES[0])).bodies.patches)
+    plain = seconds(lambda: [plain_evolve(*body, STEPS) for body in zip(*inputs, strict=True)])
+    ours = seconds(evolve, *map(torch.from_numpy, inputs), STEPS)
+    print(
+        f"\nDRLSE on {len(inputs[0])} bodies: {ours:.2f} s, plain NumPy {plain:.2f} s, {plain / ours:.1f} times as fast"
+    )
+
+
+def functions():
+    rows, once = {}, partial(seconds, repeats=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Store(Path(scratch))
+        for count in CLIP_FRAMES:
+            video, table = clip_files(count)
+            cine, filing = read_cine(video), Filing(str(count), "C", read_boxes(table))
+            rows[f"import_study, {count} frames"] = once(import_study, store, cine, filing)
+            run_id = finish(store, import_study(store, cine, filing).run_id).id
+            rows[f"remeasure, {count} frames"] = seconds(remeasure, store, run_id, TrackOptions(criteria="surgical"))
+            rows[f"report_pdf, {count} frames"] = seconds(report_pdf, store, run_id)
+        rows["read_volume, 600 slices"] = seconds(read_volume, scan_folder(600))
+        volume = read_volume(scan_folder(600))
+        run_id = finish(store, import_study(store, volume, Filing("A", "C")).run_id).id
+        rows["analyse_ct, 600 slices"] = once(analyse_ct, volume)
+        rows["correct_ct, 600 slices"] = seconds(correct_ct, store, run_id, {"ends": ["T4", "T9"]})
+    show("Functions", pd.Series(rows).to_frame("seconds"))

@@ -1,0 +1,4 @@
+export default function ({ data }) {
+  window.spinetraceReel = data;
+  dispatchEvent(new Event("spinetrace-reel"));
+}
