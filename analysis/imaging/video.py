@@ -7,6 +7,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from analysis.errors import InputError
 from analysis.imaging.assembly import assemble
@@ -55,11 +56,13 @@ def _read(path: Path, progress: Progress, *, careful: bool) -> Cine:
         raise InputError("The file is not a video that can be read. Save it as MP4 or AVI.")
     times: list[float | None] = []
     notes: set[str] = set()
+    # A frame's own converter would be set up, with its threads, anew for each.
+    converter = VideoReformatter()
 
     def shown() -> Iterator[np.ndarray | None]:
         for time_s, frame in _carefully(container, stream) if careful else _quickly(container, stream):
             times.append(time_s)
-            yield None if frame is None else _as_displayed(frame, aspect, notes)
+            yield None if frame is None else _as_displayed(frame, converter, aspect, notes)
 
     with container:
         stream = container.streams.video[0]
@@ -115,8 +118,9 @@ def _carefully(container: av.container.InputContainer, stream: av.VideoStream) -
     yield from ((time_s, None) for time_s in sorted(missed))
 
 
-def _as_displayed(frame: av.VideoFrame, aspect: float, notes: set[str]) -> np.ndarray:
-    pixels = frame.to_ndarray(format="gray16le" if frame.format.components[0].bits > 8 else "gray")
+def _as_displayed(frame: av.VideoFrame, converter: VideoReformatter, aspect: float, notes: set[str]) -> np.ndarray:
+    grey = "gray16le" if frame.format.components[0].bits > 8 else "gray"
+    pixels = converter.reformat(frame, format=grey, threads=1).to_ndarray()
     if frame.interlaced_frame:
         pixels = _one_field(pixels)
         notes.add("The video is interlaced, so one field of each frame was used.")
