@@ -7,6 +7,8 @@ from analysis.errors import InputError
 
 LEVELS = (*(f"C{n}" for n in range(1, 8)), *(f"T{n}" for n in range(1, 14)), *(f"L{n}" for n in range(1, 7)), "S1")
 USUAL_LEVELS = tuple(level for level in LEVELS if level not in ("T13", "L6"))
+# The numbers of a label map, as in the VerSe data set.
+LABELS = {level: number for number, level in enumerate(USUAL_LEVELS, 1)} | {"L6": 25, "S1": 26, "T13": 28}
 LUMBAR_TO_SACRUM = ("L1", "L2", "L3", "L4", "L5", "S1")
 
 

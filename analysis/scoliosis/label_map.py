@@ -6,13 +6,12 @@ from itertools import product
 import numpy as np
 import torch
 
-from analysis.geometry.levels import USUAL_LEVELS
+from analysis.geometry.levels import LABELS
 from analysis.imaging.resampling import grid_points, interpolate
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.bodies import Bodies
 from analysis.scoliosis.body_network import PATCH_ZYX
 
-LABELS = {level: number for number, level in enumerate(USUAL_LEVELS, 1)} | {"L6": 25, "S1": 26, "T13": 28}
 PATCH_SIZE = np.array(PATCH_ZYX[::-1])
 
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from analysis.geometry.levels import LABELS
 from analysis.geometry.patient_axes import upright_affine
 from analysis.imaging.resampling import sample
 from analysis.imaging.volume import Volume
-from analysis.scoliosis.label_map import LABELS, label_map
+from analysis.scoliosis.label_map import label_map
 from analysis.scoliosis.results import Angle
 from analysis.scoliosis.spine import Spine
 from analysis.scoliosis.splines import monotone_spline

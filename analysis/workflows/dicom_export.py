@@ -12,12 +12,12 @@ import pandas as pd
 from pydicom import Dataset
 
 from analysis.errors import InputError
+from analysis.geometry.levels import LABELS
 from analysis.geometry.patient_axes import swap_ras_and_lps
 from analysis.imaging.archive import read_archived_origin
 from analysis.imaging.dicom_references import Authorship, source_datasets
 from analysis.imaging.dicom_report import Group, Quantity, structured_report
 from analysis.imaging.dicom_segmentation import segmentation
-from analysis.scoliosis.label_map import LABELS
 from analysis.workflows import readable
 from analysis.workflows.review import finished_run
 from analysis.workflows.roles import log_access

@@ -3,10 +3,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from analysis.errors import InputError
+from analysis.geometry.levels import LABELS
 from analysis.imaging.resampling import upright
 from analysis.imaging.study import read_volume
 from analysis.imaging.volume import Volume
-from analysis.scoliosis.label_map import LABELS, label_map
+from analysis.scoliosis.label_map import label_map
 from analysis.scoliosis.pipeline import Models, measure_spine
 from analysis.simulation.phantom import make_phantom
 

@@ -9,8 +9,8 @@ import pydicom
 import pytest
 
 from analysis.errors import InputError
+from analysis.geometry.levels import LABELS
 from analysis.imaging.study import read_study
-from analysis.scoliosis.label_map import LABELS
 from analysis.workflows.dicom_export import dicom_files
 from analysis.workflows.importing import Filing, import_study
 from analysis.workflows.options import IMPORTED, TrackOptions

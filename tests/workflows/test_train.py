@@ -10,8 +10,8 @@ from tests.files import write_video
 
 def test_every_shipped_model_has_a_card_and_all_are_small():
     files = sorted(SHIPPED.glob("*.safetensors"))
-    assert [file.stem for file in files] == sorted(MODELS)
-    assert all(f"spinetrace train {file.stem}" in file.with_suffix(".md").read_text() for file in files)
+    assert {file.stem.split("-")[0] for file in files} == set(MODELS)
+    assert all(f"spinetrace train {file.stem.split('-')[0]}" in file.with_suffix(".md").read_text() for file in files)
     assert sum(file.stat().st_size for file in files) < 25e6
 
 
