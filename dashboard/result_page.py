@@ -20,7 +20,7 @@ from dashboard.sign_off import show_sign_off, show_standing
 from dashboard.study_heading import show_study_heading
 from dashboard.text import show_error
 
-WORKER_START_S = 10
+WORKER_START_S, WATCH_S = 10, 1.0
 store, study = current_store(), open_study()
 
 
@@ -28,16 +28,20 @@ def described(run: Run) -> str:
     return f"Run {run.id}: {run.change}" + " (signed)" * bool(run.signature)
 
 
-@st.fragment(run_every=0.25)
+@st.fragment(run_every=WATCH_S)
 def show_progress(run_id: int) -> None:
     run = get_run(store := current_store(), run_id)
-    if run.status not in PENDING:
-        st.rerun()
     st.progress(run.progress, f"{run.status.capitalize()}. You can wait, or close this page: the analysis carries on.")
     if st.button("Cancel"):
         attempt(cancel, run_id)
     if time.time() > run.created_at.timestamp() + WORKER_START_S and not live_workers(store):
         st.warning(NO_WORKER, icon=":material/warning:")
+    # Watching here sees the end at once, and spares the browser a redraw for each look.
+    until = time.monotonic() + 0.9 * WATCH_S
+    while time.monotonic() < until:
+        if get_run(store, run_id).status not in PENDING:
+            st.rerun()
+        time.sleep(0.05)
 
 
 def offer_another_run(run: Run) -> None:

@@ -3,16 +3,19 @@
 import os
 import signal
 import sys
+import threading
 import tomllib
 from argparse import Namespace
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from analysis.errors import InputError
-from analysis.workflows.companion import NO_WORKER_VARIABLE, exit_with_parent
+from analysis.workflows.companion import NO_WORKER_VARIABLE, ensure_worker, exit_with_parent
 from analysis.workflows.exposure import NEEDS_SIGN_IN, SIGN_IN_FILE, is_loopback
 
+FIRST_MODULES = ("pandas", "dashboard.navigation", "dashboard.cine_result", "dashboard.sign_off", "dashboard.ct_result")
 WORKER_NICENESS = 5
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 
@@ -31,15 +34,20 @@ def serve(arguments: Namespace) -> None:
         raise InputError(NEEDS_SIGN_IN)
     if arguments.no_worker:
         os.environ[NO_WORKER_VARIABLE] = "1"
-    open_store()
     from streamlit.web import cli
 
-    from analysis.workflows.companion import ensure_worker
-
-    ensure_worker()
+    open_store()
+    threading.Thread(target=_get_ready, daemon=True).start()
     package = find_spec("dashboard")
     assert package and package.origin
     cli.main(["run", str(Path(package.origin).with_name("Home.py")), *options], prog_name="streamlit")
+
+
+def _get_ready() -> None:
+    """While the browser loads its own code, load what the first pages need. The worker comes last."""
+    for module in FIRST_MODULES:
+        import_module(module)
+    ensure_worker()
 
 
 def worker(arguments: Namespace) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import IO, Any
 
@@ -13,6 +13,8 @@ from analysis.imaging.cine import Calibration, Cine
 from analysis.imaging.frames import Frames
 from analysis.imaging.origin import Origin, SourceImage
 from analysis.imaging.volume import Volume
+
+PAGES_AT_ONCE = 16
 
 
 def content_digest(study: Cine | Volume) -> str:
@@ -43,6 +45,7 @@ def write_archive(study: Cine | Volume, file: IO[bytes]) -> None:
                 compression="zstd",
                 compressionargs={"level": 1},
                 predictor=True,
+                rowsperstrip=len(page),
             )
 
 
@@ -54,7 +57,7 @@ def read_archive(file: IO[bytes]) -> Cine | Volume:
             hu = tiff.asarray(key=slice(None)).reshape(-1, *tiff.pages.first.shape)
             return Volume(hu, np.array(about["affine"]), header, notes, _origin(about))
         return Cine(
-            Frames(page.asarray() for page in tiff.pages),
+            Frames(_decoded_pages(tiff, range(len(tiff.pages)))),
             about["times_s"] and np.array(about["times_s"]),
             about["calibration"] and Calibration(**about["calibration"]),
             header,
@@ -72,7 +75,15 @@ def read_archived_origin(file: IO[bytes]) -> Origin:
 
 def read_archived_frames(file: IO[bytes], indices: Iterable[int]) -> Iterator[np.ndarray]:
     with tifffile.TiffFile(file, name="study.tif") as tiff:
-        yield from (tiff.pages[index].asarray() for index in indices)
+        yield from _decoded_pages(tiff, list(indices))
+
+
+def _decoded_pages(tiff: tifffile.TiffFile, indices: Sequence[int]) -> Iterator[np.ndarray]:
+    """Several at a time, which lets the decoder use a second core."""
+    for start in range(0, len(indices), PAGES_AT_ONCE):
+        yield from tiff.asarray(key=list(indices[start : start + PAGES_AT_ONCE]), maxworkers=2).reshape(
+            -1, *tiff.pages.first.shape
+        )
 
 
 def _origin(about: dict[str, Any]) -> Origin:

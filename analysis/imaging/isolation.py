@@ -7,17 +7,18 @@ import faulthandler
 import gc
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
-from analysis.errors import InputError
+from analysis.errors import InputError, explained
 
 if TYPE_CHECKING:
     from analysis.imaging.cine import Cine
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 STALL_S = 60.0
 DECODING = "decoding"
+# The pixels pass through a file, so that the process need not wait until we are ready for them.
+PIXELS_FILE = "pixels"
 
 
 class Reader:
@@ -59,7 +62,7 @@ class Reader:
                     meanwhile()
                 answer = pickle.load(process.stdout)
             if not isinstance(answer, InputError):
-                return _received(process.stdout, *answer)
+                return _received(Path(self._scratch.name, PIXELS_FILE), *answer)
         except BaseException as error:
             self.__exit__()
             if not isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
@@ -92,31 +95,37 @@ def _send(message: object, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-def _received(pipe: IO[bytes], study: Any, page_count: int) -> "Cine | Volume":
+def _received(pixels: Path, study: Any, shape: tuple[int, ...], dtype: Any) -> "Cine | Volume":
     import numpy as np
 
     from analysis.imaging.frames import Frames
     from analysis.imaging.volume import Volume
 
-    pages = (pickle.load(pipe) for _ in range(page_count))
-    if isinstance(study, Volume):
-        return replace(study, hu=np.fromiter(pages, (study.hu.dtype, study.hu.shape[1:]), page_count))
-    return replace(study, frames=Frames(pages))
+    try:
+        with pixels.open("rb") as file:
+            if isinstance(study, Volume):
+                return replace(study, hu=np.fromfile(file, dtype).reshape(shape))
+            frames = (np.fromfile(file, dtype, shape[1] * shape[2]).reshape(shape[1:]) for _ in range(shape[0]))
+            return replace(study, frames=Frames(frames))
+    finally:
+        pixels.unlink()
 
 
-def _answers(path: Path, series: int | None, progress: Callable[[float], None]) -> Iterator[object]:
-    """The study without its pixels and their count, then a page at a time."""
+def _answer(path: Path, series: int | None, progress: Callable[[float], None]) -> object:
+    """The study without its pixels, then their shape and type. Or else the refusal."""
     from analysis.imaging.study import read_study
     from analysis.imaging.volume import Volume
 
     try:
         study: Any = read_study(path, series=series, progress=progress)
-    except InputError as error:
-        yield error
-        return
-    pages = study.hu if isinstance(study, Volume) else study.frames
-    yield replace(study, **{"hu": pages[:0]} if isinstance(study, Volume) else {"frames": None}), len(pages)
-    yield from pages
+        pages = getattr(study, name := "hu" if isinstance(study, Volume) else "frames")
+        with Path(tempfile.gettempdir(), PIXELS_FILE).open("wb") as file:
+            for page in pages:
+                progress(1)
+                file.write(page.data)
+    except (InputError, OSError) as error:
+        return InputError(explained(error))
+    return replace(study, **{name: None}), (len(pages), *pages[0].shape), pages[0].dtype
 
 
 def _serve(stall_s: float) -> None:
@@ -139,12 +148,16 @@ def _serve(stall_s: float) -> None:
         path, series = pickle.load(sys.stdin.buffer)
         armed_at, announced = -stall_s, False
         progress(0)
-        for answer in _answers(path, series, progress):
-            faulthandler.cancel_dump_traceback_later()
-            _send(answer, answers)
+        answer = _answer(path, series, progress)
+        faulthandler.cancel_dump_traceback_later()
+        _send(answer, answers)
 
 
 if __name__ == "__main__":
     gc.set_threshold(100_000)
     tempfile.tempdir = sys.argv[2]
-    _serve(float(sys.argv[1]))
+    try:
+        _serve(float(sys.argv[1]))
+    finally:
+        # Our caller was killed, and cannot tidy up.
+        shutil.rmtree(sys.argv[2], ignore_errors=True)

@@ -1,10 +1,10 @@
 """The worklist, and one patient's visits."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import pandas as pd
-from sqlalchemy import Select, case, select
+from sqlalchemy import Select, case, func, select
+from sqlalchemy.orm import aliased
 
 from analysis.workflows.csv_tables import rows_table
 from db import queries
@@ -25,7 +25,7 @@ STATUS = case(
 
 def worklist(store: Store, study_ids: Sequence[int]) -> list[tuple[Study, Run | None, str]]:
     """Those studies in that order, each with its newest run and its status."""
-    query = with_newest_run(select(Study, Run, STATUS), Run.study_id.in_(study_ids)).where(Study.id.in_(study_ids))
+    query = with_newest_run(select(Study, Run, STATUS)).where(Study.id.in_(study_ids))
     with store.reading() as session:
         rows = {study.id: (study, run, status) for study, run, status in session.execute(query)}
     return [rows[number] for number in study_ids if number in rows]
@@ -61,14 +61,27 @@ def find_studies(
         return list(session.scalars(query.order_by(keys[order], Study.id.desc())))
 
 
-def with_newest_run(query: Select, *conditions: Any) -> Select:
-    newest = (Run.study_id == Study.id) & Run.id.in_(queries.newest_run_ids(~Run.comparison, *conditions))
-    return query.select_from(Study).outerjoin(Run, newest).outerjoin(Signature, Signature.run_id == Run.id)
+def with_newest_run(query: Select) -> Select:
+    other = aliased(Run)
+    newest = select(func.max(other.id)).where(other.study_id == Study.id, ~other.comparison).correlate(Study)
+    query = query.select_from(Study).outerjoin(Run, Run.id == newest.scalar_subquery())
+    return query.outerjoin(Signature, Signature.run_id == Run.id)
 
 
 def visits_of(store: Store, patient_id: int) -> list[tuple[Study, Run]]:
     """The patient's analysed studies with their current runs, by date. Undated ones come last, as imported."""
-    query = select(Study, Run).join(Run).where(Study.patient_id == patient_id, Run.id.in_(queries.current_run_ids()))
+    query = (
+        select(Study, Run)
+        .join(Run)
+        .where(
+            Study.patient_id == patient_id,
+            Run.id.in_(
+                queries.current_run_ids(
+                    Run.study_id.in_(select(Study.id).filter_by(patient_id=patient_id).correlate(None))
+                )
+            ),
+        )
+    )
     with store.reading() as session:
         return [(study, run) for study, run in session.execute(query.order_by(Study.visit_date.nulls_last(), Study.id))]
 

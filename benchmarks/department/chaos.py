@@ -33,7 +33,7 @@ from tests.files import write_boxes, write_video
 from tests.servers import free_port
 
 JOBS, KILLS, FRAMES, IMPORTERS = 200, 50, 12, 2
-KILL_EVERY_S, OUTAGE_S = 3.0, 10
+OUTAGE_S = 10
 
 
 def write_studies(folder):
@@ -51,6 +51,11 @@ def write_studies(folder):
         rows = [f"{number},C,{number}.mkv,boxes.csv" for number in range(part, JOBS, IMPORTERS)]
         (folder / f"{part}.csv").write_text("\n".join(["patient,cohort,file,boxes", *rows]))
     return expected
+
+
+def done_count(store):
+    with store.reading() as session:
+        return session.scalar(select(func.count(Run.id)).filter_by(status="done"))
 
 
 def disturb(store, server, inputs, disk, log):
@@ -72,7 +77,10 @@ def disturb(store, server, inputs, disk, log):
 
     try:
         for kill in range(KILLS):
-            supervise(rng.uniform(0.3, 1.7) * KILL_EVERY_S)
+            # The kills are spread over the work, and not over the clock, so that none falls on an idle site.
+            supervise(rng.uniform(0.2, 0.8))
+            while done_count(store) < kill * JOBS / (KILLS + 5):
+                supervise(0.2)
             victim = rng.choice([name for name, process in processes.items() if process.poll() is None])
             processes[victim].kill()
             killed[victim.split()[0]] += 1
@@ -88,7 +96,7 @@ def disturb(store, server, inputs, disk, log):
                     server.crash()
                 supervise(OUTAGE_S * (kill == KILLS // 2))
                 server.start()
-        killed["pending at the last kill"] = backlog(store).pending
+        killed["not done at the last kill"] = JOBS - done_count(store)
         while any(processes[name].poll() != 0 for name in commands if "importer" in name) or backlog(store).pending:
             supervise(1)
     finally:

@@ -22,12 +22,12 @@ def commands():
     with tempfile.TemporaryDirectory() as scratch:
         out, rows = Path(scratch), {"--help": command("--help", repeats=5)}
         os.environ["SPINETRACE_HOME"] = str(out / "home")
-        for study, (count, repeats) in enumerate(zip(CLIP_FRAMES, (3, 1), strict=True), 1):
+        for count, repeats in zip(CLIP_FRAMES, (3, 1), strict=True):
             video, boxes = clip_files(count)
             rows[f"track, {count} frames"] = command("track", video, "--boxes", boxes, "--out", out, repeats=repeats)
             filing = ["--patient", count, "--cohort", "C", "--wait"]
             rows[f"import --wait, {count} frames"] = command("import", video, "--boxes", boxes, *filing)
-            rows[f"report, {count} frames"] = command("report", study, "--out", out)
+        rows["report, 300 frames"] = command("report", 1, "--out", out)
         for count, repeats in zip(SCAN_SLICES, (3, 1), strict=True):
             rows[f"ct, {count} slices"] = command("ct", scan_folder(count), "--out", out, repeats=repeats)
             rows[f"SimpleITK reads {count} slices"] = {
@@ -42,7 +42,8 @@ def commands():
         rows["doctor"] = command("doctor")
         os.environ["SPINETRACE_HOME"] = str(out / "other")
         rows["restore"] = command("restore", out / "backup")
-        refusals = [command("ct", path, "--out", out, status=2) for path, _ in write_oversized_files(out / "large")]
+        refusals = [
+            command("ct", path, "--out", out, repeats=3, status=2) for path, _ in write_oversized_files(out / "large")
+        ]
         rows["the slowest refusal of input past a limit"] = max(refusals, key=lambda row: row["seconds"])
-        rows["demo"] = command("demo")
     show("Whole commands", pd.DataFrame(rows).T)

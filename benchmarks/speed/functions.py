@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -13,12 +14,12 @@ from analysis.progress import unreported
 from analysis.scoliosis.drlse import evolve
 from analysis.scoliosis.level_set_outlines import STEPS, level_set_inputs
 from analysis.scoliosis.pipeline import Models, measure_spine
-from analysis.tracking.interface import BUILT_IN, find_tracker
+from analysis.tracking.interface import find_tracker
 from analysis.workflows.ct import analyse_ct
 from analysis.workflows.ct_review import correct_ct
 from analysis.workflows.home import Store
 from analysis.workflows.importing import Filing, import_study
-from analysis.workflows.options import TrackOptions
+from analysis.workflows.options import FOR_COMPARISON, TrackOptions
 from analysis.workflows.report import report_pdf
 from analysis.workflows.review import remeasure
 from analysis.workflows.waiting import finish
@@ -41,15 +42,17 @@ def trackers():
         name: (DATA / "cine" / name / "cine.mp4", DATA / "cine" / name / "boxes.csv")
         for name in ("routine", "low-dose-slip", "fast")
     }
-    rows = {}
+    rows = []
     for name, (video, table) in (shared | {f"{count} frames": clip_files(count) for count in CLIP_FRAMES}).items():
         count = len(read_cine(video).frames)
-        for tracker in BUILT_IN if name == "routine" else ("siamese", "ecc"):
-            for device in DEVICES:
-                repeats = 5 if tracker in ("siamese", "ecc") and count < 1000 else 1
-                took = seconds(decode_and_track, tracker, video, read_boxes(table), device, repeats=repeats)
-                rows.setdefault((tracker, device.type), {})[name] = (3 if tracker == "siamfc" else count) / took
-    show("Frames a second, six vertebrae, decoding included", pd.DataFrame(rows).T, 1)
+        # The trackers take turns, so that a slow spell of the machine falls on both.
+        turns = ["siamese", "ecc"] * (5 if count < 1000 else 1) + list(FOR_COMPARISON - {"ecc"}) * (name == "routine")
+        for tracker, device in product(turns, DEVICES):
+            took = seconds(decode_and_track, tracker, video, read_boxes(table), device, repeats=1)
+            rows.append((tracker, device.type, name, (3 if tracker == "siamfc" else count) / took))
+    table = pd.DataFrame(rows, columns=["tracker", "device", "clip", "rate"])
+    rows = table.pivot_table("rate", ["tracker", "device"], "clip", "median", sort=False)
+    show("Frames a second, six vertebrae, decoding included", rows, 1)
 
 
 def level_sets():

@@ -11,7 +11,7 @@ from dashboard.charts import GROUP_COLOURS, as_text, pens
 from dashboard.charts.lines import LEGEND_ABOVE
 
 # A browser draws no more than this quickly. Beyond it, points are taken evenly by rank, the extremes among them.
-MAX_POINTS = 600
+MAX_POINTS = 300
 
 
 def distribution_chart(rows: pd.DataFrame, along: str, by: str, title: str) -> go.Figure:

@@ -35,9 +35,7 @@ def new_batch() -> str:
 def status_counts(store: Store, cohorts: Collection[str]) -> dict[str, int]:
     """How many studies are in each of the worklist's statuses."""
     ours = queries.study_ids_in(cohorts)
-    statuses = (
-        with_newest_run(select(STATUS.label("status")), Run.study_id.in_(ours)).where(Study.id.in_(ours)).subquery()
-    )
+    statuses = with_newest_run(select(STATUS.label("status"))).where(Study.id.in_(ours)).subquery()
     with store.reading() as session:
         return dict(session.execute(select(statuses.c.status, func.count()).group_by(statuses.c.status)).all())
 
@@ -137,7 +135,7 @@ def _for_each_study(
     outcomes = Counter[str]()
     for start in range(0, len(numbers), STUDIES_A_TURN):
         some = numbers[start : start + STUDIES_A_TURN]
-        query = with_newest_run(select(Study, Run), Run.study_id.in_(some)).where(Study.id.in_(some)).order_by(Study.id)
+        query = with_newest_run(select(Study, Run)).where(Study.id.in_(some)).order_by(Study.id)
         with store.writing() as session:
             for study, run in session.execute(query).all():
                 outcomes.update(queue(session, study, run))
