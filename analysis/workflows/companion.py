@@ -4,15 +4,25 @@ import os
 import subprocess
 import sys
 import threading
+import time
 
-_starting = threading.Lock()
+RESTART_AFTER_S = 3
+_starting, _supervising = threading.Lock(), threading.Lock()
 _started: dict[str, subprocess.Popen] = {}
 NO_WORKER_VARIABLE = "SPINETRACE_NO_WORKER"
 
 
 def ensure_worker() -> None:
-    if not os.environ.get(NO_WORKER_VARIABLE):
+    """From now on this process keeps a worker running, also when nobody has a page open."""
+    if not os.environ.get(NO_WORKER_VARIABLE) and _supervising.acquire(blocking=False):
+        threading.Thread(target=_keep_a_worker, daemon=True).start()
+
+
+def _keep_a_worker() -> None:
+    while True:
         ensure_running("worker")
+        _started["worker"].wait()
+        time.sleep(RESTART_AFTER_S)
 
 
 def ensure_running(command: str) -> None:

@@ -68,31 +68,33 @@ def _serve(store: Store, worker: str, workflow: object) -> None:
                 if workers and workers[0].id == worker:
                     take_back_jobs(store)
                     remove_doomed(store)
-                    fed = _tidy_queue({one.id for one in workers})
+                    fed = _tidy_queue(workers)
             if workers and workers[0].id == worker:
-                _feed(store, workers, workflow, fed)
+                _feed(store, len(workers), workflow, fed)
         except Exception as error:  # Whatever ails the database or the disk, the worker outlasts it.
             log.warning("The queue cannot be tended just now: %s.", type(error).__name__)
             time.sleep(TEND_EVERY_S)
         time.sleep(POLL_S)
 
 
-def _tidy_queue(alive: set[str]) -> set[str]:
+def _tidy_queue(workers: list[Worker]) -> set[str]:
     """Drop the workflows that have ended or lost their worker, and return those that remain."""
+    alive, has_gpu = {one.id for one in workers}, any(one.device == "cuda" for one in workers)
     workflows = DBOS.list_workflows(load_input=False, load_output=False)
     remaining = {
         one.workflow_id
         for one in workflows
-        if one.status == "ENQUEUED" or (one.status == "PENDING" and one.executor_id in alive)
+        if (one.status == "ENQUEUED" and (has_gpu or one.queue_name != GPU_QUEUE))
+        or (one.status == "PENDING" and one.executor_id in alive)
     }
     if gone := [one.workflow_id for one in workflows if one.workflow_id not in remaining]:
         DBOS.delete_workflows(gone)
     return remaining
 
 
-def _feed(store: Store, workers: list[Worker], workflow: object, fed: set[str]) -> None:
+def _feed(store: Store, worker_count: int, workflow: object, fed: set[str]) -> None:
     waiting = select(Run.id, Run.attempt, Run.batch, Run.parameters).filter_by(status="queued").order_by(Run.id)
-    ahead, has_gpu = AHEAD_A_WORKER * len(workers), any(worker.device == "cuda" for worker in workers)
+    ahead = AHEAD_A_WORKER * worker_count
     with store.reading() as session:
         runs = [
             run
@@ -101,7 +103,9 @@ def _feed(store: Store, workers: list[Worker], workflow: object, fed: set[str]) 
         ]
     for run_id, attempt, batch, parameters in runs:
         if (name := f"run-{run_id}-{attempt}") not in fed:
-            queue = GPU_QUEUE if has_gpu and parameters["device"] == "cuda" else ANY_QUEUE
+            # With no GPU worker alive, any worker takes it and says so.
+            for_gpu = parameters["device"] == "cuda" and any(one.device == "cuda" for one in live_workers(store))
+            queue = GPU_QUEUE if for_gpu else ANY_QUEUE
             with SetWorkflowID(name), SetEnqueueOptions(priority=BATCH_PRIORITY if batch else SINGLE_PRIORITY):
                 DBOS.enqueue_workflow(queue, workflow, run_id, attempt)  # type: ignore[arg-type]
             fed.add(name)

@@ -18,7 +18,7 @@ DASHBOARD = Path(__file__).parents[2] / "dashboard"
 
 
 def text_of_pages(store, run_id, monkeypatch):
-    monkeypatch.setattr(companion, "ensure_worker", lambda: None)
+    monkeypatch.setenv(companion.NO_WORKER_VARIABLE, "1")
     assert finish(store, run_id).status == "done"
     assert report_pdf(store, run_id).startswith(b"%PDF")
     app, shown = AppTest.from_file(DASHBOARD / "Home.py", default_timeout=60).run(), []

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from sqlalchemy import update
 
 from analysis.imaging.volume import Volume
@@ -38,9 +39,9 @@ def exported_rows(store):
 def start_worker(store):
     started = []
 
-    def start():
+    def start(*words):
         started.append(
-            subprocess.Popen([sys.executable, "-m", "analysis.cli", "worker", "--threads", "1"], env=os.environ)
+            subprocess.Popen([sys.executable, "-m", "analysis.cli", "worker", "--threads", "1", *words], env=os.environ)
         )
         return started[-1]
 
@@ -71,6 +72,18 @@ def test_a_single_study_goes_ahead_of_a_batch_and_cancelling_frees_the_worker(st
     starts = [finish(store, run_id).started_at for run_id in (single, *batch)]
     assert starts == sorted(starts)
     assert get_run(store, slow).status == "cancelled"
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_job_that_asks_for_the_gpu_goes_to_the_worker_that_has_it(store, clip, start_worker):
+    start_worker("--device", "cpu")
+    start_worker()
+    workers = wait_until(
+        lambda: len(alive := presence.live_workers(store)) == 2 and {one.id: one.device for one in alive}
+    )
+    filing = Filing("A", "C", clip.truth.boxes_on(0), options=TrackOptions(device="cuda"))
+    run = finish(store, import_study(store, clip.cine, filing).run_id)
+    assert (run.status, workers[run.worker]) == ("done", "cuda")
 
 
 def test_a_silent_workers_job_is_taken_back_and_at_last_given_up(store):
