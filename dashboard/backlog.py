@@ -5,6 +5,7 @@ import streamlit as st
 from analysis.workflows.activity import NO_WORKER, backlog
 from analysis.workflows.readable import duration
 from dashboard.access import current_store
+from dashboard.components.ticker import again_in
 
 
 def show_backlog(cohorts: list[str] | None = None) -> bool:
@@ -14,7 +15,7 @@ def show_backlog(cohorts: list[str] | None = None) -> bool:
     return pending
 
 
-@st.fragment(run_every=2)
+@st.fragment
 def _follow(cohorts: list[str] | None) -> None:
     if not (state := backlog(current_store(), cohorts)).pending:
         st.rerun()
@@ -27,6 +28,7 @@ def _follow(cohorts: list[str] | None) -> None:
     )
     if not state.workers:
         st.warning(NO_WORKER, icon=":material/warning:")
+    again_in(2, "backlog")
 
 
 def announce_queued(outcomes: dict[str, int]) -> None:

@@ -8,16 +8,18 @@ import streamlit as st
 from analysis.workflows.cohorts.intake import Intake
 from analysis.workflows.cohorts.manifest import read_manifest
 from dashboard.access import current_store
+from dashboard.components.ticker import again_in
 from dashboard.navigation import go_to
 from dashboard.text import plain
 
 
-@st.fragment(run_every=1)
+@st.fragment
 def follow(intake: Intake) -> None:
     if not intake.is_alive():
         st.rerun()
     done, total = len(intake.outcomes), len(intake.manifest.entries)
     st.progress(done / total, f"{done:,} of {total:,} rows. You can close this page: the import carries on.")
+    again_in(1, "manifest")
 
 
 def show_outcome(intake: Intake) -> None:

@@ -13,6 +13,7 @@ from analysis.workflows.presence import live_workers
 from analysis.workflows.studies import PENDING, Run, files_of, get_run, runs_of
 from dashboard.access import current_store
 from dashboard.cine_result import show_cine_result
+from dashboard.components.ticker import again_in
 from dashboard.ct_result import show_ct_result
 from dashboard.editing import attempt, editor
 from dashboard.navigation import go_to, open_study
@@ -20,7 +21,7 @@ from dashboard.sign_off import show_sign_off, show_standing
 from dashboard.study_heading import show_study_heading
 from dashboard.text import show_error
 
-WORKER_START_S, WATCH_S = 10, 1.0
+WORKER_START_S, WATCH_S = 10, 0.7
 store, study = current_store(), open_study()
 
 
@@ -28,7 +29,7 @@ def described(run: Run) -> str:
     return f"Run {run.id}: {run.change}" + " (signed)" * bool(run.signature)
 
 
-@st.fragment(run_every=WATCH_S)
+@st.fragment
 def show_progress(run_id: int) -> None:
     run = get_run(store := current_store(), run_id)
     st.progress(run.progress, f"{run.status.capitalize()}. You can wait, or close this page: the analysis carries on.")
@@ -37,11 +38,12 @@ def show_progress(run_id: int) -> None:
     if time.time() > run.created_at.timestamp() + WORKER_START_S and not live_workers(store):
         st.warning(NO_WORKER, icon=":material/warning:")
     # Watching here sees the end at once, and spares the browser a redraw for each look.
-    until = time.monotonic() + 0.9 * WATCH_S
+    until = time.monotonic() + WATCH_S
     while time.monotonic() < until:
         if get_run(store, run_id).status not in PENDING:
             st.rerun()
         time.sleep(0.05)
+    again_in(0.05, "result")
 
 
 def offer_another_run(run: Run) -> None:

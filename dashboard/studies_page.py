@@ -9,6 +9,7 @@ from analysis.workflows.roles import CLINICIAN, require
 from analysis.workflows.studies import PENDING, cohort_names
 from analysis.workflows.worklist import FINDINGS, ORDERS, STATUSES, find_studies, worklist
 from dashboard.access import current_store, log_view
+from dashboard.components.ticker import again_in
 from dashboard.components.worklist import pick_study
 from dashboard.navigation import go_to, link
 from dashboard.text import kind_of
@@ -17,13 +18,14 @@ PAGE_SIZE = 20
 store = current_store()
 
 
-@st.fragment(run_every=0.5)
+@st.fragment
 def await_demo() -> None:
     if studies := find_studies(current_store()):
         go_to("result", study=studies[-1])
     if not is_running("demo"):
         st.rerun()
     st.info("Simulating the first study. The others follow in the background…")
+    again_in(0.5, "studies-demo")
 
 
 def offer_demo() -> None:
@@ -38,13 +40,13 @@ def offer_demo() -> None:
         await_demo()
 
 
-@st.fragment(run_every=3)
+@st.fragment
 def show_list(filters: dict[str, Any]) -> None:
     store = current_store()
     st.session_state["worklist"] = numbers = find_studies(store, **filters)
     if not numbers:
         st.write("No study matches. Clear a filter to see more.")
-        return
+        return again_in(3, "studies")
     last, table = -(-len(numbers) // PAGE_SIZE), st.container()
     page = st.number_input(f"Page, of {last:,}", 1, last, width=160) if last > 1 else 1
     rows = [
@@ -65,6 +67,7 @@ def show_list(filters: dict[str, Any]) -> None:
     with table:
         if opened := pick_study(rows):
             go_to("result", study=opened)
+    again_in(3, "studies")
 
 
 st.subheader("Worklist", anchor=False)

@@ -27,3 +27,5 @@ def show_study_heading(study: Study) -> None:
     size = f"{study.pages} {'frames' if study.kind == 'cine' else 'slices'} of {study.columns} × {study.rows} px"
     cohorts = ", ".join(plain(cohort.name) for cohort in study.cohorts)
     st.caption(f"Study {study.id} · {study.visit_date or 'Date unknown'} · {kind_of(study)} · {size} · {cohorts}")
+    if study.notes:
+        st.caption(plain(" ".join(study.notes)))

@@ -7,6 +7,7 @@ from analysis.workflows.presence import live_workers
 from analysis.workflows.readable import duration
 from analysis.workflows.studies import PENDING, Run
 from dashboard.access import current_store
+from dashboard.components.ticker import again_in
 from dashboard.text import show_rows
 
 
@@ -30,7 +31,7 @@ def show_jobs(title: str, runs: list[Run], workers: dict[str, str]) -> None:
     show_rows(rows, ["Study", "Run", "Method", "Queued as", "State"])
 
 
-@st.fragment(run_every=2)
+@st.fragment
 def show_activity() -> None:
     store = current_store()
     workers, state = live_workers(store), backlog(store)
@@ -55,6 +56,7 @@ def show_activity() -> None:
     for title, statuses in (("Next in line", PENDING), ("Latest failures", ("failed",)), ("Latest results", ("done",))):
         if runs := recent_jobs(store, statuses):
             show_jobs(title, runs, numbers)
+    again_in(2, "workers")
 
 
 st.subheader("Workers and jobs", anchor=False)

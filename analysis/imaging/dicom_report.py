@@ -46,7 +46,7 @@ def structured_report(sources: Sequence[Dataset], groups: Sequence[Group], by: A
     device = sr.DeviceObserverIdentifyingAttributes(uid=by.uid("device"), name=PROGRAM)
     content = sr.MeasurementReport(
         sr.ObservationContext(observer_device_context=sr.ObserverContext(codes.DCM.Device, device)),
-        codes.cid100.CTUnspecifiedBodyRegion if sources[0].Modality == "CT" else codes.cid100.XRUnspecifiedBodyRegion,
+        codes.cid100.CTUnspecifiedBodyRegion if sources[0].Modality == "CT" else codes.cid100.ImagingProcedure,
         [_group(group, number, sources, by) for number, group in enumerate(groups)],
     )
     signed: dict[str, Any] = {}

@@ -9,7 +9,7 @@ import SimpleITK
 
 from benchmarks.report import show
 from benchmarks.shared_data import DATA
-from benchmarks.speed.inputs import CLIP_FRAMES, SCAN_SLICES, clip_files, scan_folder
+from benchmarks.speed.inputs import CLIP_FRAMES, SCAN_SLICES, clip_files, large_cine, scan_folder
 from benchmarks.speed.timing import command, seconds
 from tests.files import write_oversized_files
 
@@ -39,6 +39,7 @@ def commands():
         )
         rows["report --dicom, 600 slices"] = command("report", 3, "--dicom", "--out", out)
         rows["backup of those three"] = command("backup", out / "backup")
+        rows["import, a 2 GB cine"] = command("import", large_cine(), "--patient", "B", "--cohort", "C")
         rows["doctor"] = command("doctor")
         os.environ["SPINETRACE_HOME"] = str(out / "other")
         rows["restore"] = command("restore", out / "backup")

@@ -8,7 +8,7 @@ import numpy as np
 from analysis.imaging.study import read_volume
 from benchmarks.clip_scores import shared_clip
 from benchmarks.shared_data import BUILD, DATA
-from tests.files import write_boxes, write_ct_series, write_video
+from tests.files import write_boxes, write_ct_series, write_dicom, write_video
 
 FOLDER = BUILD / "speed"
 TRUNK = DATA / "ct" / "unlabelled" / "tcga-de-a4ma" / "ct.nii.gz"
@@ -32,6 +32,14 @@ def clip_files(count):
         )
         write_boxes(table, clip.boxes)
     return video, table
+
+
+def large_cine():
+    """2 GB of uncompressed DICOM: 1,000 frames of 1024 × 1024, in 16 bits."""
+    if not (path := FOLDER / "2GB.dcm").exists():
+        frames = [cv2.resize(frame, (1024, 1024)).astype(np.uint16) * 16 for frame in shared_clip("routine").frames]
+        write_dicom(path, np.array(list(islice(cycle(frames), 1000))))
+    return path
 
 
 def scan_folder(count):
