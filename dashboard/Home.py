@@ -13,7 +13,8 @@ from dashboard.text import plain, show_error
 
 # Streamlit would fetch a named icon from the internet.
 st.set_page_config(page_title="Spinetrace", page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
-st.html("<style>.stMainBlockContainer { padding-top: 4rem; }</style>")
+# A grid's own toolbar is hidden, because exports go through the workflows, which log them.
+st.html("<style>.stMainBlockContainer { padding-top: 4rem; } .stDataFrame .stElementToolbar { display: none; }</style>")
 current = st.navigation({section: [page(name) for name in names] for section, names in MENU.items()}, position="top")
 try:
     store = current_store()

@@ -134,5 +134,5 @@ export default function ({ data, parentElement, setTriggerValue }) {
   const [asking, redraw] = [setInterval(ask, ASK_AGAIN_MS), () => show()];
   if (!data.reelFollows) ask();
   addEventListener("spinetrace-reel", redraw);
-  return () => (pause(), resizing.disconnect(), clearInterval(asking), removeEventListener("spinetrace-reel", redraw));
+  return untilNextDrawing(parentElement, () => (pause(), resizing.disconnect(), clearInterval(asking), removeEventListener("spinetrace-reel", redraw)));
 }

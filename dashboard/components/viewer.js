@@ -49,3 +49,10 @@ function greyWindow(root, range = [0, 255], start = range) {
   };
   holder.oninput();
 }
+
+// Streamlit tidies up only when a component is removed, and not when it is drawn again.
+function untilNextDrawing(parentElement, stop) {
+  parentElement.stop?.();
+  parentElement.stop = stop;
+  return () => parentElement.stop();
+}
