@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from analysis.errors import InputError
 from analysis.imaging.limits import MAX_TABLE_BYTES, size_text
@@ -88,7 +88,8 @@ def _check_size(count: int, name: str) -> None:
 
 
 def _csv_rows(data: bytes, name: str, required: Collection[str]) -> Iterator[Row]:
-    lines = io.StringIO(str(charset_normalizer.from_bytes(data).best()), newline=None).readlines()
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    lines = io.StringIO(text, newline=None).readlines()
     fits = [
         (_fit(line.split(delimiter), required), -skipped, delimiter)
         for skipped, line in enumerate(lines[:MAX_LINES_BEFORE_HEADER])

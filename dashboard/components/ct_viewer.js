@@ -92,5 +92,5 @@ export default function ({ data, parentElement, setTriggerValue }) {
   find("[type=checkbox]").onchange = draw;
   const resizing = new ResizeObserver(draw);
   resizing.observe(root);
-  return () => resizing.disconnect();
+  return untilNextDrawing(parentElement, () => resizing.disconnect());
 }

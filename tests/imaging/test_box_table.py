@@ -15,6 +15,7 @@ CLEAN = "frame,level,x_px,y_px,width_px,height_px,angle_deg\n3,L4,100.5,200.25,6
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode(),
         CLEAN.upper().encode(),
+        CLEAN.replace("-", "−").encode(),
         f"Boxes of Müller\n\n{CLEAN}\n,,,,,,\n".encode("cp1252"),
     ],
 )

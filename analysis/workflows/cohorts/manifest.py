@@ -141,7 +141,7 @@ def _entry(store: Store, line: int, cells: dict[str, str], folder: Path, options
 
 
 def _covariate(name: str, value: str) -> str:
-    text = checked_name(" ".join(value.split()), f"value for {name}")
+    text = checked_name("".join(filter(str.isprintable, " ".join(value.split()))), f"value for {name}")
     return text.replace(",", ".").replace("−", "-") if NUMBER.fullmatch(text.replace("−", "-")) else text
 
 
