@@ -53,9 +53,10 @@ def write_studies(folder):
     return expected
 
 
-def done_count(store):
+def steps_done(store):
+    """Each study is stored, and then analysed."""
     with store.reading() as session:
-        return session.scalar(select(func.count(Run.id)).filter_by(status="done"))
+        return sum(1 + (status == "done") for status in session.scalars(select(Run.status)))
 
 
 def disturb(store, server, inputs, disk, log):
@@ -79,7 +80,7 @@ def disturb(store, server, inputs, disk, log):
         for kill in range(KILLS):
             # The kills are spread over the work, and not over the clock, so that none falls on an idle site.
             supervise(rng.uniform(0.2, 0.8))
-            while done_count(store) < kill * JOBS / (KILLS + 5):
+            while steps_done(store) < 2 * kill * JOBS / (KILLS + 5):
                 supervise(0.2)
             victim = rng.choice([name for name, process in processes.items() if process.poll() is None])
             processes[victim].kill()
@@ -96,7 +97,7 @@ def disturb(store, server, inputs, disk, log):
                     server.crash()
                 supervise(OUTAGE_S * (kill == KILLS // 2))
                 server.start()
-        killed["not done at the last kill"] = JOBS - done_count(store)
+        killed["pending at the last kill"] = backlog(store).pending
         while any(processes[name].poll() != 0 for name in commands if "importer" in name) or backlog(store).pending:
             supervise(1)
     finally:
