@@ -8,7 +8,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
-import psutil
 from playwright.async_api import async_playwright, expect
 
 from analysis.imaging.cine import Cine
@@ -25,13 +24,16 @@ from tests.browser import QUIET
 from tests.servers import free_port, serving
 
 USERS, BATCH, TIMEOUT_MS = 20, 30, 300_000
-# Users start within a minute, and look at each page before they click.
+# Users arrive over a minute, and look at each page before they click.
 ARRIVE_EVERY_S, LOOK_S = 3, 5
 
 
-async def review(page, number, times, faults):
-    """Each opens their own study from the worklist, judges it again, and signs that."""
+async def review(browser, address, number, times, faults):
+    """Each judges their own study again, and signs that."""
     await asyncio.sleep(number * ARRIVE_EVERY_S)
+    page = await browser.new_page(base_url=address)
+    page.set_default_timeout(TIMEOUT_MS)
+    page.on("pageerror", faults.append)
 
     async def step(name, action, sign):
         start = time.perf_counter()
@@ -46,8 +48,9 @@ async def review(page, number, times, faults):
         )
         await asyncio.sleep(LOOK_S)
 
-    row = page.get_by_role("row", name=f"Patient-{number}-")
-    await step("open a study", row.click(), page.locator(".boxes g[data-level]").first)
+    await step(
+        "load the site at a study", page.goto(f"/result?study={number + 1}"), page.locator(".boxes g[data-level]").first
+    )
     await page.get_by_role("tab", name="Criteria and scale").click()
     await step(
         "judge again",
@@ -62,34 +65,28 @@ async def review(page, number, times, faults):
         page.get_by_role("button", name="Sign", exact=True).click(),
         page.get_by_text("A change makes an amendment"),
     )
+    return page
 
 
 async def all_review(address, times, faults):
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        pages = [await browser.new_page(base_url=address) for _ in range(USERS)]
-        for page in pages:
-            page.set_default_timeout(TIMEOUT_MS)
-            page.on("pageerror", faults.append)
-            await page.goto("/")
-            await page.get_by_role("link", name="Open").first.wait_for()
-        await asyncio.gather(*(review(page, number, times, faults) for number, page in enumerate(pages)))
+        await asyncio.gather(*(review(browser, address, number, times, faults) for number in range(USERS)))
         await browser.close()
 
 
 def measure(store, folder):
     clip, times, faults, port, batch = shared_clip("routine"), defaultdict(list), [], free_port(), new_batch()
+    for number in range(USERS):
+        cine = Cine(clip.frames.only(range(40 + number)))
+        finish(store, import_study(store, cine, Filing(str(number), "Clinic", clip.boxes), masks=()).run_id)
     for number in range(BATCH):
         filing = Filing(f"B{number}", "Trial", clip.boxes, options=TrackOptions("tgpr"), batch=batch)
         import_study(store, Cine(clip.frames.only(range(150 - number))), filing, masks=())
-    for number in range(USERS):
-        cine = Cine(clip.frames.only(range(40 + number)))
-        finish(store, import_study(store, cine, Filing(f"Patient-{number}-", "Clinic", clip.boxes), masks=()).run_id)
-    with workers(1), serving(spinetrace("serve", "--no-worker", "--port", port), port, folder / "log") as server:
-        start = time.perf_counter()
+    with workers(1), serving(spinetrace("serve", "--no-worker", "--port", port), port, folder / "log"):
         asyncio.run(all_review(f"http://127.0.0.1:{port}", times, faults))
-        state, cores = backlog(store), sum(psutil.Process(server.pid).cpu_times()[:2]) / (time.perf_counter() - start)
-    signatures = [runs_of(store, BATCH + number + 1)[0].signature for number in range(USERS)]
+        state = backlog(store)
+    signatures = [runs_of(store, number + 1)[0].signature for number in range(USERS)]
     return {
         **{
             f"{name}, {kind}, s": value
@@ -98,12 +95,9 @@ def measure(store, folder):
         },
         "errors": len(faults) + (folder / "log").read_text().count("Traceback"),
         "edits and signatures kept": sum(
-            bool(one)
-            and (one.signer, one.notes) == (f"Reader {n}", f"Note {n}")
-            and len(runs_of(store, BATCH + n + 1)) == 2
+            bool(one) and (one.signer, one.notes) == (f"Reader {n}", f"Note {n}") and len(runs_of(store, n + 1)) == 2
             for n, one in enumerate(signatures)
         ),
-        "cores that the server used": cores,
         "jobs done meanwhile": state.done,
         "jobs still pending": state.pending,
     }
@@ -116,7 +110,7 @@ def main():
             Path(scratch).chmod(0o755)
             with fresh_site(database, Path(scratch)) as (store, _):
                 results[database] = measure(store, Path(scratch))
-        show(f"{USERS} users", pd.DataFrame(results))
+        show(f"{USERS} users", pd.DataFrame(results), 1)
 
 
 if __name__ == "__main__":
