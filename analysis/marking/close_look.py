@@ -8,9 +8,11 @@ from analysis.geometry.poses import image_to_local, local_to_image
 from analysis.marking.chain import best_chain, body_gains
 from analysis.marking.checks.column import UPSIDE_DOWN_DEG, lean_deg, line_angles_deg
 from analysis.marking.found import Aspect, FoundSpine, median_pitch_px
+from analysis.marking.growing import grown
 from analysis.marking.looking import Look, Sightings, Window
 from analysis.marking.naming import name_column
 from analysis.marking.network import VIEWS, MarkingNetwork
+from analysis.marking.outlining import outlined
 
 WAY_UP_PITCH_PX = 22.0
 # The close look shows the bodies this far apart, once as they are and once mirrored.
@@ -50,14 +52,17 @@ def look_closely(
     """Find the column near a hint. The look is repeated while the column outgrows it, or shows it to be wrong."""
     for remaining in reversed(range(MAX_CLOSE_LOOKS)):
         windows = _close_windows(hint)[: 1 if is_hurried else None]
-        look = Look(network, _with_bright_bone(picture, hint), windows)
+        bright = _with_bright_bone(picture, hint)
+        look = Look(network, bright, windows)
         column = best_chain(look.sightings(), windows[0].downwards)
         if len(column) < 2:
             return None
         earlier = hint
         hint = hint_from(column, was_dark=hint.has_dark_bone)
         if earlier.has_dark_bone == hint.has_dark_bone and not (remaining and _has_outgrown(earlier, hint)):
-            return _described(_without_doubtful_ends(column, picture.shape), look, hint)
+            column = column if is_hurried else grown(bright, network, column)
+            spine = _described(_without_doubtful_ends(column, picture.shape), look, hint)
+            return spine if spine is None or is_hurried else _with_exact_corners(spine, bright, network)
     return None
 
 
@@ -77,6 +82,13 @@ def hint_from(column: Sightings, *, was_dark: bool) -> Hint:
     """Make the hint for the next look. `was_dark` says whether the last one took the bone for dark."""
     has_dark_bone = was_dark != (column.mean_of(column.dark_bone_logits) > 0)
     return Hint(column.centres_px, median_pitch_px(column.centres_px), has_dark_bone)
+
+
+def _with_exact_corners(spine: FoundSpine, picture: np.ndarray, network: MarkingNetwork) -> FoundSpine:
+    # From the front S1 hardly shows, and a ribbon that followed a wrong guess of it would tilt L5.
+    count = len(spine.levels) - (spine.aspect.view == "frontal" and spine.levels[-1] == "S1")
+    exact_px = outlined(picture, network, spine.corners_px[:count])
+    return replace(spine, corners_px=np.concatenate([exact_px, spine.corners_px[count:]]))
 
 
 def _with_bright_bone(picture: np.ndarray, hint: Hint) -> np.ndarray:

@@ -1,17 +1,18 @@
 """Finding the vertebrae on one X-ray, of any region, view, polarity and scale.
 
-A first look at several scales finds the column roughly. A close look then sees it upright, with bright bone,
-and at the one scale at which the network is most exact.
+A first look at several scales finds the column roughly. A close look then sees it upright and with bright bone,
+and names it. A last one sees it straightened, and places the corners.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import cv2
 import numpy as np
 import torch
 
+from analysis.imaging.shrinking import Shrunken
 from analysis.marking.chain import best_chain, body_gains
 from analysis.marking.close_look import Hint, head_first, hint_from, look_closely
 from analysis.marking.contrast import local_contrast
@@ -28,6 +29,8 @@ SURE_SUPPORT = 4.0
 MIN_FIRST_SUPPORT = 0.8
 # Enlarging a picture more than this shows nothing new.
 MAX_ENLARGEMENT = 2.0
+# A larger picture holds nothing that the network would be shown, and is shrunk once at the start.
+MAX_PIXELS = 2_500_000
 # Most pictures are upright, so one counts as head down only by this log ratio.
 MIN_HEAD_DOWN_MARGIN = 0.5
 
@@ -43,6 +46,10 @@ def find_spine(picture: np.ndarray, network: MarkingNetwork, *, is_hurried: bool
 
     A hurried search takes one look where a full one takes several. It finds a plain spine, and less exactly.
     """
+    if picture.size > MAX_PIXELS:
+        small = Shrunken.of(picture, np.sqrt(1.01 * picture.size / MAX_PIXELS))
+        spine = find_spine(small.pixels, network, is_hurried=is_hurried)
+        return spine and spine.with_points(small.to_picture)
     # A picture, its mirror image and its negative all get the same first look, and so the same answer.
     is_mirrored, is_negated = _standard_form(picture)
     standard = picture[:, ::-1] if is_mirrored else picture
@@ -95,9 +102,5 @@ def _first_look(
 
 
 def _mirrored(spine: FoundSpine, width_px: int) -> FoundSpine:
-    return replace(
-        spine,
-        corners_px=mirrored_corners(spine.corners_px, width_px),
-        spare_corners_px=mirrored_corners(spine.spare_corners_px, width_px),
-        aspect=replace(spine.aspect, anterior=OTHER_SIDE[spine.aspect.anterior]),
-    )
+    spine = spine.with_points(partial(mirrored_corners, width_px=width_px))
+    return replace(spine, aspect=replace(spine.aspect, anterior=OTHER_SIDE[spine.aspect.anterior]))

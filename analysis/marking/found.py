@@ -1,5 +1,6 @@
 """A spine as the finder saw it on one picture."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,6 +43,10 @@ class FoundSpine:
     def pitch_px(self) -> float:
         """The usual distance from one centre to the next."""
         return median_pitch_px(self.centres_px)
+
+    def with_points(self, convert: Callable[[np.ndarray], np.ndarray]) -> "FoundSpine":
+        """Give the same spine in another picture's pixels. `convert` takes and gives corners (bodies, 4, 2)."""
+        return replace(self, corners_px=convert(self.corners_px), spare_corners_px=convert(self.spare_corners_px))
 
     def with_sure_ends(self, min_confidence: float) -> "FoundSpine":
         """Drop the fainter bodies at either end, unless that leaves no segment. S1 stays, since it gave the names."""

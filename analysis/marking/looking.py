@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 import torch
 
+from analysis.geometry.boxes import MIRRORED_CORNERS
 from analysis.geometry.poses import patch_to_image, turn
+from analysis.imaging.shrinking import Shrunken
 from analysis.marking.contrast import local_contrast
 from analysis.marking.network import FINE_STRIDE, SIDE_STEP, VIEWS, Maps, MarkingNetwork
 
 MIN_PEAK = 0.06
 MAX_PEAKS = 120
-MIRRORED_CORNERS = [1, 0, 3, 2]
 MIRRORED_VIEWS = [VIEWS.index(view) for view in ("frontal", "right", "left")]
 NUDGES = 2
 
@@ -59,14 +60,8 @@ class Window:
 
     def cut(self, picture: np.ndarray) -> np.ndarray:
         """Give the window's pixels. What lies outside the picture takes the mean grey of the rest."""
-        size = np.array(picture.shape[::-1])
-        small_size = np.rint(size / max(self.step_px, 1)).clip(min=1).astype(int)
-        small = cv2.resize(picture, small_size.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32)
-        shrink = small_size / size
-        matrix = self.matrix * shrink[:, None]
-        matrix[:, 2] += (shrink - 1) / 2
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(small, matrix, self.shape_yx[::-1], flags=flags, borderValue=(float(small.mean()),))
+        small = Shrunken.of(picture, self.step_px)
+        return small.warped(self.matrix, self.shape_yx, outside=float(small.pixels.mean()))
 
 
 @dataclass(frozen=True)
@@ -98,6 +93,10 @@ class Sightings:
     def only(self, chosen: np.ndarray | slice) -> "Sightings":
         """Pick some of the bodies."""
         return Sightings(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def joined(self, other: "Sightings") -> "Sightings":
+        """Put other bodies after these."""
+        return Sightings(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def mean_of(self, values: np.ndarray) -> np.ndarray:
         """Average a value of each body, by confidence."""

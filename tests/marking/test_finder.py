@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import skimage.data
 
+from analysis.geometry.boxes import MIRRORED_CORNERS
 from analysis.imaging.box_table import read_boxes
 from analysis.imaging.study import read_cine
 from analysis.marking.clips import stabilised_average
 from analysis.marking.finder import find_spine, load_finder
 from analysis.marking.found import Aspect
-from analysis.marking.looking import MIRRORED_CORNERS
 from analysis.marking.training.pictures import held_out_films
 from benchmarks.marking.films import SAME_BODY, boxed_centres_px
 

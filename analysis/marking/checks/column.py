@@ -20,6 +20,10 @@ PITCH_IN_BODIES = (0.6, 2.0)
 PITCH_IN_OTHERS = (0.62, 1.55)
 # Boxes on these may hold the whole sacrum, or the dens.
 ODD_LEVELS = ("C1", "C2", "S1")
+ODD_SLACK = 1.12
+# The finder has chained its bodies by the picture itself, which tells more than their spacing does.
+AUTOMATIC_SLACK = 1.15
+COMPARED_LINKS = 6
 
 
 def line_angles_deg(centres_px: np.ndarray) -> np.ndarray:
@@ -39,6 +43,11 @@ def lean_deg(centres_px: np.ndarray) -> np.ndarray:
     return np.abs(line_angles_deg(centres_px[..., [0, -1], :])[..., 0])
 
 
+def is_upside_down(boxes: Sequence[Box]) -> bool:
+    """Say whether the boxes of one picture, head to foot, have the head at its bottom."""
+    return len(boxes) > 1 and bool(lean_deg(np.array([box.pose[:2] for box in boxes])) > UPSIDE_DOWN_DEG)
+
+
 def check_column(boxes: Sequence[Box], *, upside_down: bool) -> None:
     """Refuse two or more boxes of one frame, head to foot, that cannot be those levels of one spine."""
     centres_px = np.array([box.pose[:2] for box in boxes])
@@ -48,11 +57,11 @@ def check_column(boxes: Sequence[Box], *, upside_down: bool) -> None:
     _check_spacing(boxes, centres_px, where)
     lean = float(lean_deg(centres_px))
     if upside_down and lean < 180 - UPSIDE_DOWN_DEG:
-        raise InputError(f"{where}{boxes[0].level} lies above {boxes[-1].level}, so the clip is not upside down.")
+        raise InputError(f"{where}{boxes[0].level} lies above {boxes[-1].level}, so the picture is not upside down.")
     if not upside_down and lean > UPSIDE_DOWN_DEG:
         raise InputError(
             f"{where}{boxes[0].level} lies below {boxes[-1].level}. Either the levels are named from the bottom up, "
-            "or the clip is flipped upside down. Name them from the head down, or say that the clip is upside down."
+            "or the picture is flipped upside down. Name them from the head down, or say that it is upside down."
         )
 
 
@@ -110,8 +119,11 @@ def _check_spacing(boxes: Sequence[Box], centres_px: np.ndarray, where: str) -> 
         step_count = len(levels_from(upper.level, lower.level, named))
         pitch_px = np.linalg.norm(centres_px[index + 1] - centres_px[index]) / step_count
         in_bodies = pitch_px / max(_body_px(upper), _body_px(lower))
-        in_others = ratios[index] / np.median(np.delete(ratios, index)) if len(ratios) > 1 else 1
-        slack = 1.12 if upper.level in ODD_LEVELS or lower.level in ODD_LEVELS else 1
+        # A long film foreshortens one region and not another, so only nearby links are compared.
+        nearby = np.argsort(np.abs(np.arange(len(ratios)) - index), kind="stable")[1 : 1 + COMPARED_LINKS]
+        in_others = ratios[index] / np.median(ratios[nearby]) if len(nearby) else 1
+        slack = ODD_SLACK if upper.level in ODD_LEVELS or lower.level in ODD_LEVELS else 1
+        slack *= AUTOMATIC_SLACK if "automatic" in (upper.source, lower.source) else 1
         pair = f"{where}{upper.level} and {lower.level}"
         if in_bodies > slack * PITCH_IN_BODIES[1] or in_others > slack * PITCH_IN_OTHERS[1]:
             raise InputError(

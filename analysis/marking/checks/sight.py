@@ -31,7 +31,12 @@ def spine_near(picture: np.ndarray, boxes: Sequence[Box], network: MarkingNetwor
     centres_px = np.array([ends_px[0], *(box.pose[:2] for box in boxes), ends_px[1]])
     spine = look_closely(picture, network, Hint(centres_px, pitch_px, has_dark_bone=True), is_hurried=True)
     spine = spine or find_spine(picture, network, is_hurried=True)
-    return spine if spine and (spine.confidence > PLAIN_CONFIDENCE).sum() >= MIN_PLAIN_BODIES else None
+    return spine if spine and is_plain(spine) else None
+
+
+def is_plain(spine: FoundSpine) -> bool:
+    """Say whether a spine was seen well enough to contradict a reader."""
+    return bool((spine.confidence > PLAIN_CONFIDENCE).sum() >= MIN_PLAIN_BODIES)
 
 
 def check_boxes_hold_bodies(boxes: Sequence[Box], spine: FoundSpine) -> None:
@@ -43,8 +48,8 @@ def check_boxes_hold_bodies(boxes: Sequence[Box], spine: FoundSpine) -> None:
         pitch_px = np.linalg.norm(down_px[nearest])
         along = offsets_px[nearest] @ down_px[nearest] / pitch_px**2
         is_beyond = (nearest == 0 and along < -0.25) or (nearest == len(down_px) - 1 and along > 0.25)
-        is_plain = spine.confidence[nearest] > PLAIN_CONFIDENCE and box.level not in ODD_LEVELS
-        if is_plain and not is_beyond and np.linalg.norm(offsets_px[nearest]) > OFF_THE_BODY * pitch_px:
+        is_sure = spine.confidence[nearest] > PLAIN_CONFIDENCE and box.level not in ODD_LEVELS
+        if is_sure and not is_beyond and np.linalg.norm(offsets_px[nearest]) > OFF_THE_BODY * pitch_px:
             x_px, y_px = spine.centres_px[nearest]
             raise InputError(
                 f"The box of {box.level} on frame {box.frame} holds no vertebral body. The nearest body is at "
@@ -52,8 +57,8 @@ def check_boxes_hold_bodies(boxes: Sequence[Box], spine: FoundSpine) -> None:
             )
 
 
-def disputed_name(boxes: Sequence[Box], spine: FoundSpine) -> tuple[str, str] | None:
-    """Give a box's name and the finder's for the same body, where a landmark in the picture says that they differ."""
+def dispute_of_names(boxes: Sequence[Box], spine: FoundSpine) -> str | None:
+    """Say how a landmark in the picture contradicts the boxes' names, if it does."""
     # With an extra vertebra, the reader knows better than a count.
     if not spine.names_are_certain or any(box.level in ("T13", "L6") for box in boxes):
         return None
@@ -61,5 +66,5 @@ def disputed_name(boxes: Sequence[Box], spine: FoundSpine) -> tuple[str, str] | 
         gaps_px = np.linalg.norm(spine.centres_px - box.pose[:2], axis=1)
         level = spine.levels[gaps_px.argmin()]
         if gaps_px.min() < OFF_THE_BODY * spine.pitch_px and USUAL_POSITIONS[level] != USUAL_POSITIONS[box.level]:
-            return box.level, level
+            return f"By the picture's landmarks, the body marked as {box.level} is {level}. Check the names."
     return None

@@ -7,6 +7,8 @@ from scipy.interpolate import RBFInterpolator
 from analysis.geometry.poses import turn
 
 WARP_STEP_PX = 4
+# Far more laterals slip than in life, or the network would line the corners up where it is unsure.
+SLIP_SHARE = 0.65
 
 
 def bent(corners_px: np.ndarray, rng: np.random.Generator, *, is_frontal: bool, strength: float) -> np.ndarray:
@@ -19,8 +21,8 @@ def bent(corners_px: np.ndarray, rng: np.random.Generator, *, is_frontal: bool, 
         hinges_deg = np.full(count, rng.normal(0, 3.5))
     hinges_deg = strength * (hinges_deg + rng.normal(0, 1.5, count))
     slips = rng.normal(0, 0.015, count)
-    if rng.random() < 0.25:
-        slips[-min(rng.geometric(0.4), count - 1) - 1] += rng.normal(0, 0.07 if is_frontal else 0.16)
+    if rng.random() < (0.25 if is_frontal else SLIP_SHARE):
+        slips[-min(rng.geometric(0.4), count - 1) - 1] += rng.normal(0, 0.07 if is_frontal else 0.22)
     widening = rng.normal(0.03, 0.05) + rng.normal(0, 0.04, count)
     moved = corners_px.copy()
     for index in range(count - 1):

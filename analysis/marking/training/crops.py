@@ -10,6 +10,7 @@ from analysis.geometry.poses import turn
 from analysis.marking.contrast import local_contrast
 from analysis.marking.looking import mirrored_corners
 from analysis.marking.network import FINE_STRIDE, NAMES, VIEWS
+from analysis.marking.ribbon import Ribbon
 from analysis.marking.training import appearance
 from analysis.marking.training.bending import bent, source_of_each_pixel
 from analysis.marking.training.pictures import LabelledPicture
@@ -18,12 +19,15 @@ CROP_YX = (256, 160)
 CROP_SIZE = np.array(CROP_YX[::-1])
 USUAL_PITCH_PX = 28
 PITCH_RANGE_PX = (15, 50)
+# This share of the crops shows the column as the last look does: straightened, and at a finer scale.
+RIBBON_SHARE = 0.45
+RIBBON_PITCH_PX = 38
 # At this many points near bodies' centres, the network is asked about those bodies.
 QUERIES = 32
 DARK_BONE_SHARE = 0.3
 HEAD_DOWN_SHARE = 0.14
 SPINELESS_SHARE = 0.02
-OFF_SPINE_SHARE = 0.07
+OFF_SPINE_SHARE = 0.1
 # In pitches: the spread of a centre's peak.
 PEAK_SD = 0.14
 # Unlabelled bodies may continue the column for this many places past its first and its last label.
@@ -47,8 +51,10 @@ class Crop:
 
 def make_crop(picture: LabelledPicture, rng: np.random.Generator) -> Crop:
     """Cut a bent, turned and newly exposed crop from a picture."""
-    pitch_px = float(np.clip(USUAL_PITCH_PX * np.exp(rng.normal(0, 0.27)), *PITCH_RANGE_PX))
-    corners_px, scale = _placed(picture, pitch_px, rng)
+    is_ribbon = rng.random() < RIBBON_SHARE
+    usual_px, spread = (RIBBON_PITCH_PX, 0.08) if is_ribbon else (USUAL_PITCH_PX, 0.27)
+    pitch_px = float(np.clip(usual_px * np.exp(rng.normal(0, spread)), *PITCH_RANGE_PX))
+    corners_px, scale = _placed(picture, pitch_px, rng, is_ribbon=is_ribbon)
     pixels, in_field = _warped(picture, corners_px, scale)
     if picture.is_simulated:
         pixels = appearance.exposed(pixels, pitch_px, rng)
@@ -74,22 +80,31 @@ def make_crop(picture: LabelledPicture, rng: np.random.Generator) -> Crop:
     return _flipped(Crop(pixels, is_visible, corners_px, picture.names, trust, picture.view, False, False), rng)
 
 
-def _placed(picture: LabelledPicture, pitch_px: float, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+def _placed(
+    picture: LabelledPicture, pitch_px: float, rng: np.random.Generator, *, is_ribbon: bool
+) -> tuple[np.ndarray, float]:
     """Where the picture's corners go in the crop, and by how much the picture is enlarged."""
-    strength = 1.0 if picture.is_simulated else 0.5
+    strength = 1.0 if picture.is_simulated else 0.7
     corners_px = bent(picture.corners_px, rng, is_frontal=picture.view == "frontal", strength=strength)
-    centres_px = corners_px.mean(axis=1)
     # The sacrum and C2 give the names, so crops that hold them are favoured.
     landmarks = np.flatnonzero(np.isin(picture.names, [NAMES.index("C4"), NAMES.index("L4")]))
-    middle = rng.choice(landmarks) if len(landmarks) and rng.random() < 0.5 else rng.integers(len(centres_px))
-    down_px = np.gradient(centres_px, axis=0)[max(middle - 2, 0) : middle + 3].mean(axis=0)
-    scale = pitch_px / np.linalg.norm(np.gradient(centres_px, axis=0)[middle])
-    tilt_deg = np.degrees(np.arctan2(down_px[0], down_px[1])) * rng.random()
-    tilt_deg += rng.normal(0, 7 if picture.view == "frontal" else 13)
+    middle = rng.choice(landmarks) if len(landmarks) and rng.random() < 0.5 else rng.integers(len(corners_px))
+    scale = pitch_px / np.linalg.norm(np.gradient(corners_px.mean(axis=1), axis=0)[middle])
     stretch = np.exp(rng.normal(0, 0.07) * np.array([1, 0]))
-    spread = [1.2, 0.5] if rng.random() < OFF_SPINE_SHARE else [0.14, 0.13]
-    place_px = CROP_SIZE * (0.5 + rng.normal(0, spread))
-    return place_px + turn((corners_px - centres_px[middle]) * scale * stretch, tilt_deg), float(scale)
+    if is_ribbon:
+        # The centres that a ribbon follows are only roughly known.
+        rough_px = corners_px.mean(axis=1) + rng.normal(0, 0.06 * pitch_px / scale, (len(corners_px), 2))
+        offsets_px = (Ribbon(rough_px).straightened(corners_px) - [0, middle]) * pitch_px * stretch
+        tilt_deg = rng.normal(0, 2)
+        spread = [0.04, 0.13]
+    else:
+        centres_px = corners_px.mean(axis=1)
+        offsets_px = (corners_px - centres_px[middle]) * scale * stretch
+        down_px = np.gradient(centres_px, axis=0)[max(middle - 2, 0) : middle + 3].mean(axis=0)
+        tilt_deg = np.degrees(np.arctan2(down_px[0], down_px[1])) * max(0, rng.uniform(-0.7, 1))
+        tilt_deg += rng.normal(0, 11 if picture.view == "frontal" else 15)
+        spread = [1.2, 0.5] if rng.random() < OFF_SPINE_SHARE else [0.14, 0.13]
+    return CROP_SIZE * (0.5 + rng.normal(0, spread)) + turn(offsets_px, tilt_deg), float(scale)
 
 
 def _warped(picture: LabelledPicture, corners_px: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from analysis.networks.shipped import weights_path
 
 STEPS = 7600
 # How many crops of each batch come from each kind of picture: whether it is simulated, and whether frontal.
-CROPS = {(True, False): 3.9, (True, True): 0.9, (False, False): 1.5, (False, True): 1.7}
+CROPS = {(True, False): 3.2, (True, True): 1.6, (False, False): 1.6, (False, True): 1.6}
 BATCH = 8
 # Few scans show the sacrum or the neck, so each of those is drawn this many times as often as another.
 LANDMARK_WEIGHTS = {NAMES.index("S1"): 2.5, NAMES.index("C2"): 5.0}
