@@ -8,8 +8,10 @@ from typing import Any
 import streamlit as st
 
 from analysis.errors import InputError
+from analysis.workflows.records.studies import Run
 from analysis.workflows.review.decisions import correct
 from dashboard.access import current_store
+from dashboard.components import component
 from dashboard.text import show_error
 from dashboard.visit import this_visit
 
@@ -50,6 +52,18 @@ def attempt(workflow: Callable[..., int | None], *arguments: Any, **keywords: An
             mine.refusals.append(str(error))
     show_outcome()
     st.rerun()
+
+
+def corrections_made_in(viewer: str, data: dict[str, Any], run: Run) -> list[tuple[int, Mapping[str, Any]]]:
+    """Draw a viewer of a run, and give the corrections made in it that are new, each with the run it was made on."""
+    taken = this_visit().setdefault("edits taken", set())
+    data = data | {"run": run.id, "taken": sorted(taken)}
+    state = component(viewer)(
+        data=data, default={"edits": []}, key=f"viewer-{run.study_id}", on_edits_change=lambda: None
+    )
+    edits = [edit for edit in state["edits"] if edit["id"] not in taken]
+    taken.update(edit["id"] for edit in edits)
+    return [(int(edit["run"]), edit["correction"]) for edit in edits]
 
 
 def correct_in_turn(corrections: list[tuple[int, Mapping[str, Any]]]) -> None:

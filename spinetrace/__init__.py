@@ -1,6 +1,6 @@
-"""Vertebral motion from fluoroscopy and spinal curvature from CT. For research only.
+"""Vertebral motion and spinal curvature, from fluoroscopy, CT and radiographs. For research only.
 
-`track` and `ct` analyse a study's files, and `open_store` leads to everything that the dashboard can do.
+`track`, `ct` and `films` analyse a study's files, and `open_store` leads to everything that the dashboard can do.
 Each name is loaded when it is first used.
 """
 
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from analysis.errors import InputError
     from analysis.measures.findings import Finding
-    from analysis.workflows.api.analyses import ct, track
+    from analysis.workflows.api.analyses import ct, films, track
     from analysis.workflows.api.cohort import Cohort
     from analysis.workflows.api.records import RunRecord, StudyRecord
     from analysis.workflows.api.results import Results
@@ -27,6 +27,7 @@ __all__ = [
     "Store",
     "StudyRecord",
     "ct",
+    "films",
     "open_store",
     "track",
 ]
@@ -35,6 +36,7 @@ _HOMES = {
     "Finding": "analysis.measures.findings",
     "track": "analysis.workflows.api.analyses",
     "ct": "analysis.workflows.api.analyses",
+    "films": "analysis.workflows.api.analyses",
     "Cohort": "analysis.workflows.api.cohort",
     "RunRecord": "analysis.workflows.api.records",
     "StudyRecord": "analysis.workflows.api.records",

@@ -8,6 +8,7 @@ from analysis.simulation.detector import Detector
 from analysis.simulation.fluoroscopy import simulate_clip
 from analysis.simulation.movement import Movement
 from analysis.simulation.phantom import make_phantom
+from analysis.simulation.radiographs import film_pair, frontal_film
 from analysis.workflows.home import open_store
 from benchmarks.shared_data import DATA
 from tests.needs import need
@@ -68,3 +69,14 @@ def clip(anatomy):
 def curved_phantom():
     """30° from T8 to L2, convex to the left."""
     return make_phantom(top="T6", curve_deg=30, spacing_mm=2.0, seed=11)
+
+
+@pytest.fixture(scope="session")
+def pair(anatomy):
+    """Flexion, with its scale, and extension. L4 slides 7 mm on L5, and L3 turns 12° on L4."""
+    return film_pair(anatomy, Movement(slip_mm={"L4": 7.0}, turn_deg={"L3": 12.0}))
+
+
+@pytest.fixture(scope="session")
+def curved_film(curved_phantom):
+    return frontal_film(curved_phantom.volume)

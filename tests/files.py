@@ -42,6 +42,15 @@ def write_dicom(path, pixels, *, private=None, **fields):
     return path
 
 
+def write_film(path, film, series=1, **fields):
+    """A DX image of the study 1.2.3, with the film's scale if it has one."""
+    own = {"Modality": "DX", "SOPClassUID": uid.DigitalXRayImageStorageForPresentation, "PatientID": "007"}
+    own |= {"StudyInstanceUID": "1.2.3", "SeriesInstanceUID": f"1.2.3.{series}", "SeriesNumber": series}
+    if film.calibration:
+        own |= {"PixelSpacing": [film.calibration.pixel_mm] * 2, "PixelSpacingCalibrationType": "FIDUCIAL"}
+    return write_dicom(path, film.pixels, **own | fields)
+
+
 def compress_dicom(source, target, syntax):
     """Save a copy of a DICOM file with several frames, as RLE or as lossless JPEG-LS."""
     dataset = pydicom.dcmread(source)

@@ -68,7 +68,7 @@ def test_the_demo_loads_and_fills_every_page(installed, tmp_path):
         click(page, "Measures", "tab")
         expect(page.get_by_text("Errors against the truth")).to_be_visible()
         page.goto("/")
-        expect(page.get_by_text("To review", exact=True)).to_have_count(18)
+        expect(page.get_by_text("To review", exact=True)).to_have_count(21)
         screenshot(page, "worklist")
         fill(page, "Patient id contains", "scolio")
         expect(page.get_by_role("link", name="Open")).to_have_count(2)

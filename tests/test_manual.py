@@ -8,7 +8,7 @@ from pypdf import PdfReader
 
 import spinetrace
 from analysis.workflows.api.site import Pacs, Site
-from tests.files import read_table, write_boxes, write_ct_series, write_dicom
+from tests.files import read_table, write_boxes, write_ct_series, write_dicom, write_film
 from tests.servers import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("analysis/networks/weights/*.md")]
@@ -21,7 +21,7 @@ def run_samples(page):
     return names
 
 
-def test_the_tutorial_and_the_reference_run(clip, curved_phantom, tmp_path, monkeypatch):
+def test_the_tutorial_and_the_reference_run(clip, curved_phantom, pair, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tutorial = run_samples("tutorial.md")
     report = PdfReader(next(tmp_path.glob("report/*.pdf"))).pages[0].extract_text()
@@ -33,8 +33,11 @@ def test_the_tutorial_and_the_reference_run(clip, curved_phantom, tmp_path, monk
     write_dicom(tmp_path / "clip.dcm", np.array(list(clip.cine.frames)))
     write_boxes(tmp_path / "boxes.csv", clip.truth.boxes_on(0))
     write_ct_series(tmp_path / "series", curved_phantom.volume.hu, PixelSpacing=[2, 2])
+    for name, film in zip(("flexion", "extension"), pair.films, strict=True):
+        write_film(tmp_path / f"{name}.dcm", film)
     reference = run_samples("python.md")
     assert "exceeds" in set(reference["motion"].segments["finding"])
+    assert "exceeds" in set(reference["pair"].segments["finding"])
     assert "abnormal" in set(reference["scan"].angles["finding"])
     assert reference["store"].study(reference["imported"].study_id).status == "signed"
 

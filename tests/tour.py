@@ -18,7 +18,7 @@ def click_point(page):
 
 def tour_the_cohort_pages(page):
     page.goto("/cohort")
-    expect(page.get_by_test_id("stMetric").filter(has_text="To review")).to_contain_text("18")
+    expect(page.get_by_test_id("stMetric").filter(has_text="To review")).to_contain_text("21")
     screenshot(page, "cohort")
     go(page, "Compare", "Trackers")
     expect(page.get_by_text("On the 12 clips of 12 patients that ecc and siamese finished")).to_be_visible()
@@ -78,6 +78,9 @@ def tour_the_cohort_pages(page):
     page.get_by_text("CT", exact=True).click()
     expect(page.get_by_role("row", name="Any scoliosis")).to_contain_text("60% (")
     screenshot(page, "findings-ct")
+    page.get_by_text("Radiographs", exact=True).click()
+    expect(page.get_by_role("row", name="Scoliosis")).to_be_visible()
+    screenshot(page, "findings-films")
     go(page, "Compare", "CT methods")
     expect(page.get_by_role("row", name="Fused").first).to_contain_text("0.9")
     screenshot(page, "ct-methods")

@@ -10,7 +10,9 @@ from analysis.workflows.api import analyses
 if TYPE_CHECKING:
     from analysis.workflows.api.results import Results
 
-TRACKING_OPTIONS = ("tracker", "pixel_mm", "anterior", "view", "upside_down", "criteria", "device")
+X_RAY_OPTIONS = ("pixel_mm", "anterior", "view", "criteria", "fused", "device")
+TRACKING_OPTIONS = ("tracker", "upside_down", *X_RAY_OPTIONS)
+FILM_OPTIONS = ("posture", "left", *X_RAY_OPTIONS)
 
 
 def track(arguments: Namespace) -> None:
@@ -24,6 +26,12 @@ def ct(arguments: Namespace) -> None:
     """Measure a scan, and write its results."""
     results = analyses.ct(arguments.study, **picked(arguments, "detector", "outline", "criteria", "series", "device"))
     _deliver(results, arguments.out, inputs=(arguments.study,))
+
+
+def films(arguments: Namespace) -> None:
+    """Measure radiographs, and write their results."""
+    results = analyses.films(arguments.images, arguments.boxes, **picked(arguments, *FILM_OPTIONS))
+    _deliver(results, arguments.out, inputs=tuple(filter(None, (*arguments.images, arguments.boxes))))
 
 
 def train(arguments: Namespace) -> None:

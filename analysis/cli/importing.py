@@ -5,12 +5,11 @@ from argparse import Namespace
 from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from analysis.cli.analysing import TRACKING_OPTIONS, picked
+from analysis.cli.analysing import FILM_OPTIONS, TRACKING_OPTIONS, picked
 from analysis.errors import NO_SPINE_SEEN, InputError
-from analysis.imaging.isolation import Reader
+from analysis.imaging.isolation import Paths, Reader
 
 if TYPE_CHECKING:
     from analysis.workflows.cohorts.intake import Outcome
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 def import_(arguments: Namespace) -> None:
     """Store a study from its files."""
-    _import(arguments, arguments.path)
+    _import(arguments, arguments.paths)
 
 
 def pacs_fetch(arguments: Namespace) -> None:
@@ -122,7 +121,7 @@ def _tell_outcomes(outcomes: Iterable["Outcome"]) -> int:
     return problems
 
 
-def _import(arguments: Namespace, path: Path) -> None:
+def _import(arguments: Namespace, path: Paths) -> None:
     with Reader() as reader:
         from analysis.workflows.home import open_store
         from analysis.workflows.importing.from_files import masks_asked_for
@@ -173,17 +172,19 @@ def _get_ready(arguments: Namespace) -> None:
 
 
 def _filing(arguments: Namespace, header_patient: str) -> "Filing":
-    from analysis.workflows.api.inputs import bytes_of, marks_and_options, with_table_options
+    from analysis.workflows.api.inputs import bytes_of, marks_of
     from analysis.workflows.importing.filing import Filing
 
-    marks, of_the_table = marks_and_options(arguments.boxes, arguments.trajectory)
-    options: dict[str, Any] = picked(arguments, *TRACKING_OPTIONS) | {"upside_down": arguments.upside_down or None}
+    marks, untracked = marks_of(arguments.boxes, arguments.trajectory)
+    options: dict[str, Any] = picked(arguments, *TRACKING_OPTIONS, *FILM_OPTIONS) | {
+        "upside_down": arguments.upside_down or None
+    }
     return Filing(
         header_patient if arguments.patient is None else arguments.patient,
         arguments.cohort,
         boxes=marks,
         truth=bytes_of(arguments.truth, "truth") if arguments.truth else (),
-        options=with_table_options(options, of_the_table),
+        options=options | untracked,
         visit_date=arguments.date,
         **picked(arguments, "simulated", "issuer", "same_patient"),
     )

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from analysis.workflows.choices import CT_CRITERIA, DETECTORS, DEVICES, MODELS, OUTLINES
+from analysis.workflows.choices import CT_CRITERIA, DETECTORS, DEVICES, MODELS, OUTLINES, POSTURES, SIDES, VIEWS
 
 Parser = argparse.ArgumentParser
 ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -21,6 +21,17 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "metavar": "NAME",
         "help": "white-panjabi, surgical, or the site's own; for a CT, lying or standing",
     },
+    "--boxes": {"type": Path, "metavar": "CSV", "help": "a box for each vertebra; without it, they are found"},
+    "--pixel-mm": {
+        "type": float,
+        "metavar": "F",
+        "help": "the size of a pixel at the spine; of films, the first one's",
+    },
+    "--anterior": {"choices": SIDES, "help": "the side of the picture that the patient faces"},
+    "--view": {"choices": VIEWS, "help": "by default the picture's, or else the header's"},
+    "--fused": {"metavar": "LEVELS", "help": "a stretch such as L4-S1, to be judged as a fusion"},
+    "--posture": {"choices": POSTURES, "help": "of films; by default the header's"},
+    "--left": {"choices": SIDES, "help": "the side of a frontal film that shows the patient's left"},
     "--issuer": {"metavar": "NAME", "help": "who gave the patient id, where two hospitals' ids could clash"},
     "--cohort": {"required": True, "metavar": "NAME"},
     "--date": {"type": date.fromisoformat, "metavar": "YYYY-MM-DD", "help": "of the visit, if not the header's"},
@@ -39,6 +50,8 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--companion": {"action": "store_true", "help": argparse.SUPPRESS},
     "study": {"type": int, "help": "its number, as import and export give it"},
 }
+X_RAY_ARGUMENTS = ("--pixel-mm", "--anterior", "--view", "--criteria", "--fused", "--device")
+FILM_ARGUMENTS = ("--posture", "--left")
 MANY_COHORTS: dict[str, Any] = {
     "required": True,
     "action": "append",
@@ -58,15 +71,12 @@ def _command(commands: Any, name: str, action: str, about: str, *shared: str) ->
 
 def _add_tracking(parser: Parser) -> None:
     marks = parser.add_mutually_exclusive_group()
-    marks.add_argument("--boxes", type=Path, metavar="CSV", help="a box for each vertebra; without it, they are found")
+    marks.add_argument("--boxes", **ARGUMENTS["--boxes"])
     marks.add_argument(
         "--trajectory", type=Path, metavar="CSV", help="another program's, to measure instead of tracking"
     )
-    for argument in ("--tracker", "--criteria", "--series", "--device"):
+    for argument in ("--tracker", *X_RAY_ARGUMENTS, "--series"):
         parser.add_argument(argument, **ARGUMENTS[argument])
-    parser.add_argument("--pixel-mm", type=float, metavar="F", help="the size of a pixel at the spine")
-    parser.add_argument("--anterior", choices=("left", "right"), help="the side of the picture that the patient faces")
-    parser.add_argument("--view", choices=("lateral", "frontal"), help="by default the header's, or else lateral")
     parser.add_argument("--upside-down", action="store_true", help="the head is at the bottom of the picture")
     parser.add_argument("--truth", type=Path, metavar="CSV", help="true boxes, or on import a CT's true centres")
 
@@ -75,7 +85,7 @@ def _add_filing(parser: Parser, *, patient_required: bool) -> None:
     parser.add_argument("--patient", required=patient_required, metavar="ID")
     for argument in ("--cohort", "--issuer", "--same-patient", "--date", "--simulated"):
         parser.add_argument(argument, **ARGUMENTS[argument])
-    for argument in ("--wait", "--preview", "--keep-text", "--blank"):
+    for argument in ("--wait", "--preview", "--keep-text", "--blank", *FILM_ARGUMENTS):
         parser.add_argument(argument, **ARGUMENTS[argument])
     _add_tracking(parser)
 
@@ -101,8 +111,13 @@ def _add_study_commands(commands: Any) -> None:
     one.add_argument(
         "--criteria", choices=CT_CRITERIA, default=CT_CRITERIA[0], help="standing also judges kyphosis and lordosis"
     )
+    about = "Measure curves, slips and balance on radiographs, and the movement between them."
+    one = _command(commands, "films", "analysing.films", about, "--out", "--boxes", *FILM_ARGUMENTS, *X_RAY_ARGUMENTS)
+    one.add_argument(
+        "images", type=Path, nargs="+", metavar="IMAGE", help="DICOM, JPEG, PNG or TIFF, or a folder or zip"
+    )
     one = _command(commands, "import", "importing.import_", "Store a study, and queue its analysis.")
-    one.add_argument("path", type=Path, help="a clip or a CT scan")
+    one.add_argument("paths", type=Path, nargs="+", metavar="PATH", help="a clip, a CT scan, or one visit's films")
     _add_filing(one, patient_required=True)
     one = _command(
         commands,
@@ -129,7 +144,8 @@ def _add_study_commands(commands: Any) -> None:
     one.add_argument("--patient", required=True, metavar="ID", help="the one who goes")
     one.add_argument("--into", required=True, metavar="ID", help="the one who stays")
     one.add_argument("--into-issuer", metavar="NAME")
-    one = _command(commands, "blank", "results.blank", "Blank an area of a stored clip, for good.", "study")
+    one = _command(commands, "blank", "results.blank", "Blank an area of a stored clip or film, for good.", "study")
+    one.add_argument("--frame", type=int, metavar="N", help="of several films, the one to blank, counted from 0")
     one.add_argument("--blank", "--area", **ARGUMENTS["--blank"], required=True)
     pacs = _command(commands, "pacs", "", "Search a PACS, fetch a study from it, or send it results.").add_subparsers(
         required=True

@@ -112,7 +112,7 @@ def blank(arguments: Namespace) -> None:
     """Blank an area in every frame of a stored study."""
     from analysis.workflows.importing.blanking import blank_study
 
-    blank_study(open_store(), arguments.study, arguments.blank)
+    blank_study(open_store(), arguments.study, arguments.blank, image_number=arguments.frame)
     print("The area is blank in every frame, and the old pixels are gone. Backups keep theirs.")
 
 

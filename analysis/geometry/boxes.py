@@ -11,6 +11,10 @@ from analysis.geometry.poses import image_to_local, local_to_image
 MIN_BOX_PX = 12
 # Clockwise from the top left, as fractions of the width and the height.
 BOX_CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
+# The femoral heads' centres are landmarks of S1 with these names.
+HIPS = ("hip1", "hip2")
+# In a mirror image, the corners come in this order.
+MIRRORED_CORNERS = [1, 0, 3, 2]
 
 
 @dataclass(frozen=True)

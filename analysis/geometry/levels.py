@@ -1,6 +1,6 @@
 """Vertebral level names, head to foot."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -44,6 +44,16 @@ def parse_level(text: str) -> str:
 def head_to_foot(levels: Iterable[str]) -> tuple[str, ...]:
     """Sort levels from the head down, each once."""
     return tuple(sorted(set(levels), key=LEVELS.index))
+
+
+def shifted_levels(levels: Sequence[str], shift: int, *, also: Iterable[str] = ()) -> list[str | None]:
+    """Give each name the one `shift` levels further down, or None past the spine's ends.
+
+    T13 and L6 are counted only where they are among the levels, or `also` named.
+    """
+    column = head_to_foot([*USUAL_LEVELS, *levels, *also])
+    places = (column.index(level) + shift for level in levels)
+    return [column[place] if 0 <= place < len(column) else None for place in places]
 
 
 def adjacent_pairs(levels: Iterable[str]) -> list[tuple[str, str]]:

@@ -56,9 +56,10 @@ def read_archived_facts(file: IO[bytes]) -> dict[str, Any]:
         return json.loads(tiff.pages.first.description)
 
 
-def read_archived_origin(file: IO[bytes]) -> Origin:
-    """Read only where an image came from."""
-    return _origin(read_archived_facts(file))
+def read_archived_source(file: IO[bytes]) -> tuple[dict[str, str], Origin]:
+    """Read only an image's header, and where it came from."""
+    about = read_archived_facts(file)
+    return about["header"], _origin(about)
 
 
 def read_archived_frames(file: IO[bytes], indices: Iterable[int]) -> Iterator[np.ndarray]:

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,13 +21,14 @@ from analysis.errors import InputError, explained
 from analysis.scratch import remove_scratch, scratch_folder
 
 if TYPE_CHECKING:
-    from analysis.imaging.cine import Cine
-    from analysis.imaging.volume import Volume
+    from analysis.imaging.readers.offers import AnyStudy, Stills
 
 STALL_S = 60.0
 DECODING = "decoding"
 # The pixels pass through a file, so that the process need not wait until we are ready for them.
 PIXELS_FILE = "pixels"
+# One path, or several that each hold films of one study.
+Paths = str | Path | Sequence[str | Path]
 
 
 class Reader:
@@ -51,22 +52,28 @@ class Reader:
             self._process = None
 
     def read(
-        self, path: str | Path, *, series: int | None = None, meanwhile: Callable[[], object] | None = None
-    ) -> "Cine | Volume":
-        """Read a study as `study.read_study` does.
+        self,
+        path: Paths,
+        *,
+        series: int | None = None,
+        stills: "Stills" = None,
+        meanwhile: Callable[[], object] | None = None,
+    ) -> "AnyStudy":
+        """Read a study as `study.read_together` does.
 
         `meanwhile` is called once the headers have passed, while the pixels are decoded.
         """
         process = self._process or self._start()
         assert process.stdin and process.stdout
+        paths = [Path(one).absolute() for one in ([path] if isinstance(path, str | os.PathLike) else path)]
         try:
-            _send((Path(path).absolute(), series), process.stdin)
+            _send((paths, series, stills), process.stdin)
             if (answer := pickle.load(process.stdout)) == DECODING:
                 if meanwhile:
                     meanwhile()
                 answer = pickle.load(process.stdout)
             if not isinstance(answer, InputError):
-                return _received(self._scratch / PIXELS_FILE, *answer)
+                return _received(self._scratch / PIXELS_FILE, *answer) if isinstance(answer, tuple) else answer
         except BaseException as error:
             self.__exit__()
             if not isinstance(error, EOFError | BrokenPipeError | pickle.UnpicklingError):
@@ -87,9 +94,7 @@ class Reader:
         return self._process
 
 
-def read_apart(
-    path: str | Path, *, series: int | None = None, meanwhile: Callable[[], object] | None = None
-) -> "Cine | Volume":
+def read_apart(path: Paths, *, series: int | None = None, meanwhile: Callable[[], object] | None = None) -> "AnyStudy":
     """Read one study in a process of its own."""
     with Reader() as reader:
         return reader.read(path, series=series, meanwhile=meanwhile)
@@ -100,7 +105,7 @@ def _send(message: object, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-def _received(pixels: Path, study: Any, shape: tuple[int, ...], dtype: Any) -> "Cine | Volume":
+def _received(pixels: Path, study: Any, shape: tuple[int, ...], dtype: Any) -> "AnyStudy":
     import numpy as np
 
     from analysis.imaging.frames import Frames
@@ -116,13 +121,16 @@ def _received(pixels: Path, study: Any, shape: tuple[int, ...], dtype: Any) -> "
         pixels.unlink()
 
 
-def _answer(path: Path, series: int | None, progress: Callable[[float], None]) -> object:
-    """The study without its pixels, then their shape and type. Or else the refusal."""
-    from analysis.imaging.study import read_study
+def _answer(paths: list[Path], series: int | None, stills: "Stills", progress: Callable[[float], None]) -> object:
+    """Films as they are, or a clip or scan without its pixels and then their shape and type, or else the refusal."""
+    from analysis.imaging.film import Radiographs
+    from analysis.imaging.study import read_together
     from analysis.imaging.volume import Volume
 
     try:
-        study: Any = read_study(path, series=series, progress=progress)
+        study: Any = read_together(paths, series=series, stills=stills, progress=progress)
+        if isinstance(study, Radiographs):
+            return study
         pages = getattr(study, name := "hu" if isinstance(study, Volume) else "frames")
         with Path(tempfile.gettempdir(), PIXELS_FILE).open("wb") as file:
             for page in pages:
@@ -151,11 +159,11 @@ def _serve(stall_s: float) -> None:
             _send(DECODING, answers)
 
     while True:
-        path, series = pickle.load(sys.stdin.buffer)
+        paths, series, stills = pickle.load(sys.stdin.buffer)
         armed_at = -stall_s
         announced = False
         progress(0)
-        answer = _answer(path, series, progress)
+        answer = _answer(paths, series, stills, progress)
         faulthandler.cancel_dump_traceback_later()
         _send(answer, answers)
 

@@ -1,4 +1,4 @@
-"""The one reader: whatever a user gives, told apart by content, as a Cine or a Volume."""
+"""The one reader: whatever a user gives, told apart by content, as a clip, a scan or films."""
 
 import errno
 from collections.abc import Sequence
@@ -7,23 +7,34 @@ from pathlib import Path
 
 from analysis.errors import InputError
 from analysis.imaging.cine import Cine
-from analysis.imaging.readers.offers import Offer, find_offers
+from analysis.imaging.film import Radiographs
+from analysis.imaging.readers.limits import check_film_count
+from analysis.imaging.readers.offers import AnyStudy, Offer, Stills, find_offers
 from analysis.imaging.readers.sources import files_under
 from analysis.imaging.volume import Volume, check_geometry
 from analysis.progress import Progress, unreported
 
 MAX_LISTED = 8
+# What each type of study is called, and the command that takes it.
+COMMANDS = {
+    Cine: ("This is a clip", "track"),
+    Volume: ("This is a CT scan", "ct"),
+    Radiographs: ("These are still films", "films"),
+}
 
 
-def read_study(path: str | Path, *, series: int | None = None, progress: Progress = unreported) -> Cine | Volume:
+def read_study(
+    path: str | Path, *, series: int | None = None, stills: Stills = None, progress: Progress = unreported
+) -> AnyStudy:
     """Read a file, a folder, a zip or a tar. `series` chooses among several, counting from 1.
 
+    Up to four single pictures are films, unless `stills` says that they are a clip's "frames". With "films", more are.
     `progress` is called with 0 while headers are read, and with more once pixels are being decoded.
     """
     try:
         with files_under(Path(path), progress) as files:
-            offers = find_offers(files, progress)
-            chosen = _chosen(offers, series)
+            offers = find_offers(files, progress, stills)
+            chosen = _chosen(offers, series, stills)
             study = chosen.read(progress)
     except InputError:
         raise
@@ -40,27 +51,49 @@ def read_study(path: str | Path, *, series: int | None = None, progress: Progres
         notes.append(f"Set aside: {_numbered(offers, chosen)}.")
     if skipped := len(files) - len({file for offer in offers for file in offer.files}):
         notes.append(f"Other files skipped: {skipped}.")
-    origin = replace(study.origin, series=tuple(offer.name for offer in offers))
-    return replace(study, notes=(*notes, *study.notes), origin=origin)
+    first = study.films[0] if isinstance(study, Radiographs) else study
+    origin = replace(first.origin, series=tuple(offer.name for offer in offers))
+    first = replace(first, notes=(*notes, *first.notes), origin=origin)
+    return Radiographs((first, *study.films[1:])) if isinstance(study, Radiographs) else first  # type: ignore[arg-type,return-value]
 
 
-def as_cine(study: Cine | Volume) -> Cine:
+def read_together(
+    paths: Sequence[Path], *, series: int | None = None, stills: Stills = None, progress: Progress = unreported
+) -> AnyStudy:
+    """Read one path as `read_study` does, or several as the films of one study, in that order."""
+    if len(paths) == 1:
+        return read_study(paths[0], series=series, stills=stills, progress=progress)
+    check_film_count(len(paths))
+    parts = [read_study(path, stills="films", progress=progress) for path in paths]
+    if not parts or not all(isinstance(part, Radiographs) for part in parts):
+        raise InputError("Give one clip, one CT scan, or one or more still films.")
+    return Radiographs(tuple(film for part in parts for film in as_films(part).films))
+
+
+def as_cine(study: AnyStudy) -> Cine:
     """Give a study back if it is a clip, and refuse it otherwise."""
-    if isinstance(study, Volume):
-        raise InputError("This is a CT scan, and tracking needs a fluoroscopy clip. Use `spinetrace ct`.")
+    if not isinstance(study, Cine):
+        raise _refusal(study, "tracking needs a fluoroscopy clip")
     return study
 
 
-def as_volume(study: Cine | Volume) -> Volume:
+def as_volume(study: AnyStudy) -> Volume:
     """Give a study back if it is a CT scan, and refuse it otherwise."""
-    if isinstance(study, Cine):
-        raise InputError("This is a clip, and curves are measured on a CT scan. Use `spinetrace track`.")
+    if not isinstance(study, Volume):
+        raise _refusal(study, "this command measures a CT scan")
+    return study
+
+
+def as_films(study: AnyStudy) -> Radiographs:
+    """Give a study back if it is made of films, and refuse it otherwise."""
+    if not isinstance(study, Radiographs):
+        raise _refusal(study, "this command measures still films")
     return study
 
 
 def read_cine(path: str | Path) -> Cine:
     """Read a file or a folder that must hold a clip."""
-    return as_cine(read_study(path))
+    return as_cine(read_study(path, stills="frames"))
 
 
 def read_volume(path: str | Path) -> Volume:
@@ -68,9 +101,16 @@ def read_volume(path: str | Path) -> Volume:
     return as_volume(read_study(path))
 
 
-def _chosen(offers: Sequence[Offer], series: int | None) -> Offer:
-    if series is None and (offers[0].ranked or len(offers) == 1):
-        return offers[0]
+def _refusal(study: AnyStudy, need: str) -> InputError:
+    fact, command = COMMANDS[type(study)]
+    return InputError(f"{fact}, and {need}. Use `spinetrace {command}`.")
+
+
+def _chosen(offers: Sequence[Offer], series: int | None, stills: Stills) -> Offer:
+    """Films that lie beside a clip or a scan are taken only when they are asked for."""
+    suitable = [offer for offer in offers if offer.is_films == (stills == "films")] or offers
+    if series is None and (suitable[0].ranked or len(suitable) == 1):
+        return suitable[0]
     if series is None or not 1 <= series <= len(offers):
         raise InputError(f"Choose a series by its number here: {_numbered(offers)}.")
     return offers[series - 1]

@@ -16,6 +16,7 @@ VOXEL_MM = 1.2
 SLAB_VOXELS = 3
 PIXEL_MM = 0.75
 TISSUE_HU = 70
+STANDING_DISTANCE_MM = 1800
 # How far the picture reaches past the bodies' centres, in LPS.
 BEFORE_MM = (170, 170, 130)
 AFTER_MM = (170, 120, 110)
@@ -60,22 +61,36 @@ def project_scan(
     axes = AXES[view]
     centres_mm = rims.centres_mm.mean(axis=1)
     slabs, origin_mm = _slabs(volume, centres_mm, view)
-    size = np.rint(np.array(slabs.shape[2:0:-1]) * VOXEL_MM / PIXEL_MM).astype(int)
     for _ in range(count):
         aim_mm = axes @ centres_mm[rng.integers(len(centres_mm))]
         distance_mm = rng.uniform(800, 1800) * rng.choice([-1, 1])
         beam = Beam(aim_mm, distance_mm, rng.normal(0, [0.11, 0.04 if view == "lateral" else 0.07]))
-        tissues = np.zeros((size[1], size[0], 2), np.float32)
-        for number, slab in enumerate(slabs):
-            first_mm = origin_mm + np.array([0, 0, number * SLAB_VOXELS * VOXEL_MM])
-            start, end = beam.to_picture(first_mm + np.array([[0, 0, 0], [VOXEL_MM, 0, 0]]))
-            matrix = np.column_stack([np.eye(2) * (end - start)[0], start - origin_mm[:2]]) / PIXEL_MM
-            tissues += cv2.warpAffine(slab, matrix, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
+        tissues = _shadow(slabs, origin_mm, beam)
         points_mm, areas = shell_points(rims, rng)
-        shell = _splat((beam.to_picture(points_mm @ axes.T) - origin_mm[:2]) / PIXEL_MM, areas, size)
+        shell = _splat(
+            (beam.to_picture(points_mm @ axes.T) - origin_mm[:2]) / PIXEL_MM, areas, np.array(tissues.shape[1::-1])
+        )
         corners_mm = rims.corners_mm(np.append(beam.shear_xy, 1) @ axes, axes[0])
         corners_px = (beam.to_picture(corners_mm @ axes.T) - origin_mm[:2]) / PIXEL_MM
         yield Projection(np.dstack([tissues, shell]), corners_px)
+
+
+def project_tissues(volume: Volume, view: Literal["lateral", "frontal"]) -> np.ndarray:
+    """Project a whole scan's soft tissue and bone, as the first two layers of a Projection."""
+    corners_mm = np.array(volume.bounds_mm())
+    beam = Beam(AXES[view] @ corners_mm.mean(axis=0), STANDING_DISTANCE_MM, np.zeros(2))
+    return _shadow(*_slabs(volume, corners_mm, view), beam)
+
+
+def _shadow(slabs: np.ndarray, origin_mm: np.ndarray, beam: Beam) -> np.ndarray:
+    size = np.rint(np.array(slabs.shape[2:0:-1]) * VOXEL_MM / PIXEL_MM).astype(int)
+    tissues = np.zeros((size[1], size[0], 2), np.float32)
+    for number, slab in enumerate(slabs):
+        first_mm = origin_mm + np.array([0, 0, number * SLAB_VOXELS * VOXEL_MM])
+        start, end = beam.to_picture(first_mm + np.array([[0, 0, 0], [VOXEL_MM, 0, 0]]))
+        matrix = np.column_stack([np.eye(2) * (end - start)[0], start - origin_mm[:2]]) / PIXEL_MM
+        tissues += cv2.warpAffine(slab, matrix, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
+    return tissues
 
 
 def _slabs(volume: Volume, centres_mm: np.ndarray, view: str) -> tuple[np.ndarray, np.ndarray]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from analysis.geometry.boxes import Box
     from analysis.imaging.image import Image
+    from analysis.measures.findings import Term
     from analysis.progress import Progress
     from analysis.workflows.cohorts.findings import Findings
     from analysis.workflows.cohorts.sample import Sample
@@ -29,7 +30,11 @@ if TYPE_CHECKING:
     from db.tables import Run, Study
 
 ENTRY_POINT_GROUP = "spinetrace.kinds"
-BUILT_IN = {"cine": "analysis.workflows.track.kind:CLIPS", "ct": "analysis.workflows.ct.kind:SCANS"}
+BUILT_IN = {
+    "cine": "analysis.workflows.track.kind:CLIPS",
+    "ct": "analysis.workflows.ct.kind:SCANS",
+    "films": "analysis.workflows.films.kind:RADIOGRAPHS",
+}
 _registered: dict[str, StudyKind] = {}
 
 
@@ -46,12 +51,13 @@ class Request:
 
 @dataclass(frozen=True)
 class Correction:
-    """A run's result as a reader has changed it, with the new run's parameters and name."""
+    """A run's result as a reader has changed it, with the new run's parameters and name, and any new marks."""
 
     result: Result
     parameters: dict[str, Any]
     change: str
     by_hand: bool
+    marks: Sequence[Box] | None = None
 
 
 @dataclass(frozen=True)
@@ -130,6 +136,10 @@ class StudyKind(ABC):
         """Give the options that a run was made with."""
         return self.options_from(run.parameters)
 
+    def options_beside_boxes(self, table: bytes) -> dict[str, Any]:
+        """Read the options that a table of marks holds. Those that the user states come before them."""
+        return {}
+
     def stated_options(self, store: Store, given: Mapping[str, Any]) -> dict[str, Any]:
         """Pick this kind's options from all that a user gave, and put them as a run holds them."""
         return {name: value for name, value in self._known(given).items() if value is not None}
@@ -190,6 +200,10 @@ class StudyKind(ABC):
             for table in self.tables
             if table.exported
         ]
+
+    def impression(self, result: Result) -> list[tuple[Term, str]]:
+        """Sum a result up in a few sentences, each with its finding, where its tables are too many to take in."""
+        return []
 
     def picture(self, stored: StoredRun) -> bytes | None:
         """Draw a run's picture for its report, as PNG."""

@@ -9,6 +9,7 @@ import numpy as np
 from analysis.measures.bone import Vertebra
 from analysis.measures.catalogue import Measure, measures_of
 from analysis.measures.curves.angle import Angle
+from analysis.measures.films.rows import Balance, FilmBody, FilmDisc, FilmFacts
 from analysis.measures.motion.rows import PhaseCurves, SegmentFinding, SegmentMeasures
 from analysis.statistics.detection import Detection, WindowCount
 from analysis.statistics.tracking_errors import LevelErrors
@@ -46,6 +47,10 @@ MEASURES = ResultTable("measures", SegmentMeasures)
 ERRORS = ResultTable("errors", LevelErrors)
 VERTEBRAE = ResultTable("vertebrae", Vertebra)
 ANGLES = ResultTable("angles", Angle)
+FILMS = ResultTable("films", FilmFacts)
+DISCS = ResultTable("discs", FilmDisc)
+HEIGHTS = ResultTable("heights", FilmBody)
+BALANCE = ResultTable("balance", Balance)
 PHASES = ResultTable("phases", PhaseCurves, exported=False)
 SCORES = ResultTable("scores", TrackScores, exported=False)
 DETECTION = ResultTable("detection", Detection, exported=False)

@@ -6,10 +6,10 @@ import pandas as pd
 import skimage.data
 import torch
 
+from analysis.geometry.boxes import MIRRORED_CORNERS
 from analysis.imaging.dicom.files import open_dicom
 from analysis.imaging.dicom.pixels import decoded_frames
 from analysis.marking.finder import find_spine, load_finder
-from analysis.marking.looking import MIRRORED_CORNERS
 from analysis.marking.training.pictures import held_out_films
 from benchmarks.clip_scores import CLIPS, shared_clip
 from benchmarks.marking.films import FILMS, read_film

@@ -11,7 +11,7 @@ from analysis.measures.curves.progression import PROGRESSION_DEG
 from analysis.measures.findings import Finding
 from analysis.measures.motion.kinematics import change_from_start
 from analysis.measures.motion.rows import SegmentCurves
-from analysis.workflows.ct.history import CurveAtVisit
+from analysis.workflows.records.curve_history import CurveAtVisit
 from analysis.workflows.report.colours import CYCLE, DASHES
 from dashboard.charts import dash_pattern, pens
 

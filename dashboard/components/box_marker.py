@@ -10,7 +10,7 @@ from analysis.geometry.boxes import MIN_BOX_PX, Box
 from analysis.geometry.levels import LEVELS, USUAL_LEVELS
 from analysis.geometry.poses import local_to_image
 from analysis.workflows.report.colours import LEVEL_COLOURS
-from analysis.workflows.track.offers import Offers
+from analysis.workflows.review.offers import Offers
 from dashboard.components import component
 
 NEXT_LEVELS = {
@@ -27,6 +27,7 @@ def mark_boxes(
     *,
     tracked: Sequence[Box],
     offers: Offers,
+    is_clip: bool,
     key: str,
 ) -> tuple[list[Box], float | None]:
     """Let the user mark a frame, and give the boxes of all frames and the ruler's length in px.
@@ -38,6 +39,7 @@ def mark_boxes(
         "picture": picture,
         "size": size_xy,
         "frame": frame,
+        "isClip": is_clip,
         "marks": marks,
         "tracked": [_mark(box) for box in tracked],
         "found": [_mark(box) for box in offers.named],
@@ -50,6 +52,9 @@ def mark_boxes(
     untouched = {"drawn": {"marks": marks, "ruler": None}}
     drawn = component("box_marker")(data=data, default=untouched, on_drawn_change=lambda: None, key=key)["drawn"]
     boxes = [_box(mark, dict(zip(map(_key, marks), start, strict=True))) for mark in drawn["marks"]]
+    # The femoral heads are not shown here, and stay with S1 wherever that is moved.
+    hips = {box.frame: box.landmarks_px for box in start if box.level == "S1"}
+    boxes = [replace(box, landmarks_px=hips.get(box.frame, ()) if box.level == "S1" else ()) for box in boxes]
     return boxes, float(np.linalg.norm(np.diff(drawn["ruler"], axis=0))) if drawn["ruler"] else None
 
 

@@ -1,10 +1,12 @@
 """Import one study: see what was found in its files, then store it."""
 
 from datetime import date
+from typing import Any
 
 import streamlit as st
 
 from analysis.errors import InputError
+from analysis.imaging.film import film_name
 from analysis.imaging.image import Rectangle
 from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.patients import SamePatientUnknown
@@ -21,22 +23,29 @@ from dashboard.widgets.questions import ask_edges, ask_position, ask_same_patien
 from dashboard.widgets.study_details import EARLIEST_VISIT
 from dashboard.widgets.study_source import Reading, ask_study
 
+FILM_PREVIEW_PX = 170
 
-def ask_masks(reading: Reading) -> list[Rectangle]:
-    """Ask what to blank before the study is stored."""
-    masks = reading.text_areas
+
+def ask_masks(reading: Reading) -> dict[int, list[Rectangle]]:
+    """Ask what to blank on each image before the study is stored."""
     label = "Blank the burned-in text, outlined in the picture, before storing"
-    if not masks:
+    if not any(reading.text_areas):
         st.caption("No burned-in text was found. If you see any, blank its edge of the picture.")
-    elif not st.checkbox(label, True, key=f"{reading.key}-blank"):
-        masks = []
-    with st.popover("Blank an edge too"):
-        return masks + ask_edges(*reading.images[0].pages[0].shape, key=reading.key)
+    blanks_text = any(reading.text_areas) and st.checkbox(label, True, key=f"{reading.key}-blank")
+    masks = {}
+    with st.container(horizontal=True):
+        for number, (image, text) in enumerate(zip(reading.images, reading.text_areas, strict=True)):
+            which = f" of {film_name(number)}" if len(reading.images) > 1 else ""
+            with st.popover(f"Blank an edge{which} too"):
+                edges = ask_edges(*image.pages[0].shape, key=f"{reading.key}-{number}")
+            masks[number] = (text if blanks_text else []) + edges
+    return masks
 
 
-def is_cleared_to_store(reading: Reading, masks: list[Rectangle]) -> bool:
-    """Make the user look where the header warns of a name in the picture, and none was found or blanked."""
-    if masks or reading.text_areas or not any(image.origin.has_burned_text for image in reading.images):
+def is_cleared_to_store(reading: Reading, masks: dict[int, list[Rectangle]]) -> bool:
+    """Make the user look where the header warns of a name in a picture, and none was found or blanked."""
+    warned = [number for number, image in enumerate(reading.images) if image.origin.has_burned_text]
+    if all(masks.get(number) or reading.text_areas[number] for number in warned):
         return True
     st.warning("The header says that the picture shows who the patient is, but no such text was found.")
     return st.checkbox("I have looked, and it may be stored as it is", key=f"{reading.key}-looked")
@@ -55,7 +64,7 @@ found, picture = st.columns([2, 1], gap="medium")
 with found:
     lines = [f"**{name}:** {plain(text)}" for name, text in kind.describe(study).items()]
     st.markdown("\n".join(f"- {line}" for line in (*lines, *map(plain, image.notes))))
-    masks = ask_masks(reading) if image.can_be_blanked else []
+    masks = ask_masks(reading) if image.can_be_blanked else {}
     is_cleared = is_cleared_to_store(reading, masks)
     left, middle, right = st.columns(3)
     patient = left.text_input(
@@ -76,11 +85,13 @@ with found:
     )
     simulated = st.checkbox("This study is simulated", key=f"{key}-simulated")
 with picture:
-    shown = st.empty()
+    shown = st.container(horizontal=True)
     count = len(image.pages)
     # A clip is read from its start, and a scan shows most in its middle.
     page = ask_position("Look through it", count, key=f"{key}-page", start=0 if image.can_be_blanked else count // 2)
-    shown.image(preview_picture(image, masks, page=page), width="stretch")
+    for number, one in enumerate(reading.images):
+        width: Any = "stretch" if count > 1 else FILM_PREVIEW_PX
+        shown.image(preview_picture(one, masks.get(number, ()), page=page), width=width)
 asked = view_of(kind.name).ask_filing(key)
 
 doubt_key = f"{key}-doubt-{patient}-{cohort}"

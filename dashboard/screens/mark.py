@@ -1,6 +1,6 @@
-"""Mark each vertebra, or correct a track on any frame, and start the tracking."""
+"""Mark each vertebra, or correct a track on any frame, and start the analysis."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 from uuid import uuid4
 
 import streamlit as st
@@ -9,25 +9,24 @@ from analysis.errors import NO_SPINE_SEEN, InputError
 from analysis.geometry.boxes import Box
 from analysis.workflows.analysing import request_analysis
 from analysis.workflows.kinds import kind_named
-from analysis.workflows.options import TrackOptions
 from analysis.workflows.records.runs import Superseded
 from analysis.workflows.report.pictures import frame_pictures
+from analysis.workflows.review.marking import Marking, drop_marking, keep_marking, start_marking
+from analysis.workflows.review.offers import offered_bodies
 from analysis.workflows.site.roles import CLINICIAN, may
-from analysis.workflows.track.marking import Marking, drop_marking, keep_marking, start_marking
-from analysis.workflows.track.offers import offered_bodies
-from analysis.workflows.track.stored import tracked_boxes
 from dashboard.access import current_store
 from dashboard.components.box_marker import mark_boxes
 from dashboard.editing import changes, show_refusals
 from dashboard.navigation import go_to, number_in_address, open_study
 from dashboard.text import plain, show_error
+from dashboard.views import view_of
 from dashboard.visit import this_visit
 from dashboard.widgets.study_heading import show_study_heading
-from dashboard.widgets.tracking_form import ask_track_options
 
 store = current_store()
 study = open_study()
 visit = this_visit()
+view = view_of(study.kind)
 
 
 def start_again() -> NoReturn:
@@ -42,22 +41,22 @@ def show_origin(marking: Marking, asked_run_id: int | None) -> None:
         words = f"These are the boxes of the newest run, run {source.id}, by {source.author}: {source.change}."
         st.info(plain(words), icon=":material/history:")
     if source and source.message == NO_SPINE_SEEN:
-        st.warning("No spine could be seen surely in this clip. If it shows one, mark the vertebrae below.")
+        st.warning("No spine could be seen surely in this study. If it shows one, mark the vertebrae below.")
     if marking.has_draft:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.info("Your changes that are not tracked yet are shown too.", icon=":material/edit_note:")
+            st.info("Your changes that are not analysed yet are shown too.", icon=":material/edit_note:")
             if st.button("Discard my changes"):
                 drop_marking(store, marking)
                 start_again()
 
 
-def track(marking: Marking, boxes: list[Box], options: TrackOptions) -> None:
-    """Queue the tracking. If another reader was quicker, show both readers' changes together instead."""
+def analyse(marking: Marking, boxes: list[Box], options: Any) -> None:
+    """Queue the analysis. If another reader was quicker, show both readers' changes together instead."""
     try:
         request_analysis(store, study.id, options, boxes=boxes, seen_run_id=marking.seen_run_id)
     except Superseded as error:
         keep_marking(store, marking, boxes, options)
-        changes().refusals.append(f"{error} Its boxes are now shown, with your changes on top. Check them, and track.")
+        changes().refusals.append(f"{error} Its boxes are now shown, with your changes on top. Check them, and go on.")
         start_again()
     except InputError as error:
         return show_error(error, announce=True)
@@ -80,29 +79,31 @@ with st.container():
 asked_frame = number_in_address("frame")
 if asked_frame is None:
     asked_frame = marking.boxes[0].frame if marking.boxes else 0
-frame = st.slider(
-    "Frame", 0, study.image.pages - 1, min(asked_frame, study.image.pages - 1), key=f"mark-{study.id}-frame"
-)
-picture = frame_pictures(store, study.image, [frame], max_side_px=2048)[0]
-tracked = tracked_boxes(store, marking.source.id, frame) if marking.source else []
+places = [(image, page) for image in study.images for page in range(image.pages)]
+frame = view.ask_frame(len(places), min(asked_frame, len(places) - 1), key=f"mark-{study.id}-frame")
+image, page = places[frame]
+picture = frame_pictures(store, image, [page], max_side_px=2048)[0]
+tracked = view.followed_boxes(marking.source, frame) if marking.source else []
 # A box that the reader removes must not come back as the track.
 marked_here = {box.level for box in marking.boxes if box.frame == frame}
 tracked = [box for box in tracked if box.level not in marked_here]
 with st.container(), st.spinner("Looking for the vertebrae…"):
-    offers = offered_bodies(store, study.image, frame)
-size_xy = (study.image.columns, study.image.rows)
-boxes, ruler_px = mark_boxes(picture, size_xy, frame, marking.boxes, tracked=tracked, offers=offers, key=key)
-options = ask_track_options(marking.options, key=key, ruler_px=ruler_px)
+    offers = offered_bodies(store, image, page, frame)
+size_xy = (image.columns, image.rows)
+boxes, ruler_px = mark_boxes(
+    picture, size_xy, frame, marking.boxes, tracked=tracked, offers=offers, is_clip=image.pages > 1, key=key
+)
+options = view.ask_marking_options(marking.options, key=key, ruler_px=ruler_px)
 work = (boxes, options or marking.options)
 if work != visit["kept"] and may(store, CLINICIAN):
     keep_marking(store, marking, *work)
     visit["kept"] = work
 show_refusals()
 with st.container(horizontal=True, vertical_alignment="center"):
-    is_clicked = st.button("Track", type="primary", disabled=not (options and (boxes or offers.named)))
+    is_clicked = st.button(view.analysing_verb, type="primary", disabled=not (options and (boxes or offers.named)))
     if not boxes:
         st.caption("With no boxes, the vertebrae are found for you." if offers.named else "Mark a vertebra first.")
     else:
         st.caption("Earlier runs are kept." if options else "Give the scale's figure first.")
 if is_clicked and options:
-    track(marking, boxes, options)
+    analyse(marking, boxes, options)

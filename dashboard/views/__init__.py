@@ -5,7 +5,11 @@ from pkgutil import resolve_name
 from analysis.workflows.kinds import kind_named
 from dashboard.views.plain import View
 
-OWN_VIEWS = {"cine": "dashboard.views.clip:ClipView", "ct": "dashboard.views.scan:ScanView"}
+OWN_VIEWS = {
+    "cine": "dashboard.views.clip:ClipView",
+    "ct": "dashboard.views.scan:ScanView",
+    "films": "dashboard.views.films:FilmsView",
+}
 
 
 def view_of(kind_name: str) -> View:

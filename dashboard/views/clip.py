@@ -8,10 +8,11 @@ import numpy as np
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from analysis.imaging.box_table import options_beside_boxes, parse_boxes
+from analysis.geometry.boxes import Box
+from analysis.imaging.box_table import parse_boxes
 from analysis.measures.catalogue import measures_of
 from analysis.measures.motion.rows import SegmentCurves
-from analysis.workflows.options import IMPORTED
+from analysis.workflows.options import IMPORTED, TrackOptions
 from analysis.workflows.records.stored_run import StoredRun
 from analysis.workflows.records.studies import Run, Study
 from analysis.workflows.review.remeasuring import remeasure
@@ -20,7 +21,7 @@ from analysis.workflows.track import sections
 from analysis.workflows.track.kind import CLIPS
 from analysis.workflows.track.remarks import warnings_of, who_marked
 from analysis.workflows.track.result import MotionResult
-from analysis.workflows.track.stored import load_motion
+from analysis.workflows.track.stored import load_motion, tracked_boxes
 from dashboard.access import current_store
 from dashboard.charts import show_chart
 from dashboard.charts.motion import motion_chart
@@ -43,6 +44,8 @@ VIEW_TITLES = {"lateral": "Flexion and extension", "frontal": "Side-bending"}
 class ClipView(View):
     """The pages' parts for fluoroscopy."""
 
+    analysing_verb = "Track"
+
     def ask_filing(self, key: str) -> dict[str, Any] | None:
         """Ask for the scale, facing, criteria and tracker, and for any tables of boxes."""
         options = ask_track_options(CLIPS.usual_options(current_store()), key=key)
@@ -55,12 +58,10 @@ class ClipView(View):
             truth = right.file_uploader("Truth, to measure the errors", key=f"{key}-truth")
         if options is None:
             return None
-        if boxes:
-            beside = options_beside_boxes(boxes.getvalue())
-            options = replace(options, **{name: value for name, value in beside.items() if not getattr(options, name)})
+        table = boxes.getvalue() if boxes else b""
         return {
             "options": replace(options, tracker=IMPORTED) if is_trajectory else options,
-            "boxes": parse_boxes(boxes.getvalue()) if boxes else (),
+            "boxes": (parse_boxes(table, name="trajectory") if is_trajectory else table) if boxes else (),
             "truth": truth.getvalue() if truth else (),
         }
 
@@ -81,7 +82,7 @@ class ClipView(View):
         with clip:
             play_overlay(stored.study, run, result)
         with measures:
-            show_section(sections.measures_section(result), if_empty="Nothing more could be measured.")
+            show_section(sections.measures_section(result.measures), if_empty="Nothing more could be measured.")
             if errors := result.rows_of(ERRORS):
                 st.markdown("**Errors against the truth**")
                 show_table(sections.errors_section(errors).rows)
@@ -97,6 +98,14 @@ class ClipView(View):
         """Lead to the marking page."""
         if st.button("Boxes and tracker", icon=":material/edit:"):
             go_to("mark", study=study.id, run=run.id)
+
+    def followed_boxes(self, run: Run, frame: int) -> list[Box]:
+        """Give the track on a frame."""
+        return tracked_boxes(current_store(), run.id, frame)
+
+    def ask_marking_options(self, start: TrackOptions, *, key: str, ruler_px: float | None) -> TrackOptions | None:
+        """Ask for the scale, facing, criteria and tracker."""
+        return ask_track_options(start, key=key, ruler_px=ruler_px)
 
     def show_visits(self, visits: Sequence[StoredRun]) -> None:
         """Overlay one segment's curves from each visit, for each view apart."""

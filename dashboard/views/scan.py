@@ -1,7 +1,7 @@
 """A measured CT: angles, the views with their corrections, the fitted curve and each body, and a patient's curves."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
@@ -12,20 +12,18 @@ from analysis.measures.bone import Vertebra
 from analysis.workflows.analysing import request_analysis
 from analysis.workflows.choices import CT_CRITERIA, DETECTORS, OUTLINES
 from analysis.workflows.ct import sections
-from analysis.workflows.ct.history import cobb_history
 from analysis.workflows.ct.kind import SCANS
 from analysis.workflows.ct.result import VIEWER_FILE
 from analysis.workflows.options import CtOptions
+from analysis.workflows.records.curve_history import cobb_histories
 from analysis.workflows.records.stored_run import StoredRun
 from analysis.workflows.records.studies import Run, Study
 from dashboard.charts import show_chart
 from dashboard.charts.bodies import bodies_chart
 from dashboard.charts.spine_curve import spine_curve_chart
-from dashboard.components import component
-from dashboard.editing import attempt, correct_in_turn
+from dashboard.editing import attempt, correct_in_turn, corrections_made_in
 from dashboard.text import show_section
 from dashboard.views.plain import SIGN_OFF_TAB, View
-from dashboard.visit import this_visit
 from dashboard.widgets.curve_history import show_curve_history
 
 EXTRA_LEVELS = ("T13", "L6")
@@ -55,7 +53,7 @@ class ScanView(View):
                 st.warning(UNCERTAIN, icon=":material/help:")
         views, bodies, shape, sign_off = st.tabs(["Views", "Heights and density", "Curve and 3-D", SIGN_OFF_TAB])
         with views:
-            corrections = _show_viewer(stored.study, run, viewer)
+            corrections = corrections_made_in("ct_viewer", viewer, run)
             asked = _ask_correction(result.vertebrae, run) or _ask_angle_to_remove(viewer.get("readerAngles", []), run)
             if asked:
                 corrections.append((run.id, asked))
@@ -87,18 +85,8 @@ class ScanView(View):
 
     def show_visits(self, visits: Sequence[StoredRun]) -> None:
         """Follow each coronal curve from scan to scan."""
-        show_curve_history(cobb_history(visits[0].store, visits[0].study.patient_id), "Each coronal curve on CT")
-
-
-def _show_viewer(study: Study, run: Run, views: dict[str, Any]) -> list[tuple[int, Mapping[str, Any]]]:
-    """Draw the views, and give the corrections made in them that are new, each with the run it was made on."""
-    state = component("ct_viewer")(
-        data=views | {"run": run.id}, default={"edits": []}, key=f"viewer-{study.id}", on_edits_change=lambda: None
-    )
-    taken = this_visit().setdefault("edits taken", set())
-    edits = [edit for edit in state["edits"] if edit["id"] not in taken]
-    taken.update(edit["id"] for edit in edits)
-    return [(int(edit["run"]), edit["correction"]) for edit in edits]
+        for history in cobb_histories(visits[0].store, visits[0].study.patient_id, kind=SCANS.name).values():
+            show_curve_history(history, "Each coronal curve on CT")
 
 
 def _ask_angle_to_remove(names: list[str], run: Run) -> dict[str, Any] | None:

@@ -7,8 +7,8 @@ import streamlit as st
 from analysis.measures.catalogue import figure, shown
 from analysis.measures.curves.progression import PROGRESSION_DEG
 from analysis.measures.findings import OF_PROGRESSION
-from analysis.workflows.ct.history import CurveAtVisit
 from analysis.workflows.ct.sections import angle_text
+from analysis.workflows.records.curve_history import UNKNOWN_POSTURE, CurveAtVisit
 from dashboard.charts import show_chart
 from dashboard.charts.visits import cobb_chart
 from dashboard.text import show_table
@@ -16,7 +16,8 @@ from dashboard.views.plain import visit_name
 
 NOTE = (
     f"Curves are matched by their side and levels. Progression is {PROGRESSION_DEG:g}° or more over a curve's "
-    "baseline. Undated visits are not compared, and a curve that the picture cuts off cannot rule progression out."
+    "baseline. A visit of unknown date or posture is not compared, and a curve that the picture cuts off cannot rule "
+    "progression out."
 )
 
 
@@ -43,5 +44,6 @@ def show_curve_history(history: Sequence[CurveAtVisit], title: str) -> None:
     st.markdown(f"#### {title}")
     show_table(rows)
     st.caption(NOTE)
-    if dated:
+    # Visits that are not compared get no line between them.
+    if dated and UNKNOWN_POSTURE not in title:
         show_chart(cobb_chart(dated))

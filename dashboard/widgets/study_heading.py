@@ -33,6 +33,8 @@ def show_study_heading(study: Study) -> None:
             link("result", "Next", "arrow_forward", study=order[place + 1])
     noun = kind_named(study.kind).image_type.page_noun
     size = ", ".join(f"{image.pages} {noun} of {image.columns} × {image.rows} px" for image in study.images)
+    if len(study.images) > 1:
+        size = f"{len(study.images)} {noun}s"
     cohorts = ", ".join(plain(cohort.name) for cohort in study.cohorts)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(f"Study {study.id} · {study.visit_date or 'Date unknown'} · {kind_text(study)} · {size} · {cohorts}")

@@ -42,9 +42,9 @@ class Reading:
         return kind_of(self.study).images_of(self.study)
 
     @cached_property
-    def text_areas(self) -> list[Rectangle]:
-        """Where text is burned into them."""
-        return [area for image in self.images for area in text_in(image)]
+    def text_areas(self) -> list[list[Rectangle]]:
+        """Where text is burned into each of them."""
+        return [text_in(image) for image in self.images]
 
 
 def ask_study() -> Reading | None:
@@ -75,7 +75,8 @@ def ask_study() -> Reading | None:
 
 def _uploaded(*, whole_folder: bool) -> Source | None:
     files = st.file_uploader(
-        "A fluoroscopy clip (DICOM, video or numbered pictures) or a CT scan (DICOM, NIfTI, NRRD or MetaImage)",
+        "One visit's films (DICOM, JPEG, PNG or TIFF), a fluoroscopy clip (DICOM, video or numbered pictures) "
+        "or a CT scan (DICOM, NIfTI, NRRD or MetaImage)",
         accept_multiple_files="directory" if whole_folder else True,
         key=f"study-{whole_folder}",
     )

@@ -6,8 +6,7 @@ import streamlit as st
 
 from analysis.imaging.image import PIXEL_MM_LIMITS
 from analysis.workflows.options import TrackOptions, tracker_names
-from analysis.workflows.site.criteria import all_criteria
-from dashboard.access import current_store
+from dashboard.widgets.questions import ask_criteria, ask_fused
 
 FACING: dict[str, Literal["left", "right"] | None] = {"Not stated": None, "Left": "left", "Right": "right"}
 VIEWS: dict[str, Literal["lateral", "frontal"] | None] = {
@@ -59,10 +58,10 @@ def ask_track_options(
         pixel_mm = size.number_input(
             "Pixel size at the spine (mm)", *PIXEL_MM_LIMITS, start.pixel_mm, format="%.3f", key=f"{key}-pixel"
         )
-    known = all_criteria(current_store())
+    with criteria:
+        chosen_criteria = ask_criteria(start.criteria, key=key)
+        fused = ask_fused(start.fused, key=key)
     trackers = tracker_names()
-    first = list(known.values()).index(start.criteria) if start.criteria in known.values() else 0
-    name = criteria.selectbox("Instability criteria", known, first, key=f"{key}-criteria")
     first = trackers.index(start.tracker) if start.tracker in trackers else 0
     chosen = tracker[0].selectbox("Tracker", trackers, first, key=f"{key}-tracker") if tracking else start.tracker
     if source in (GIVEN, RULER) and not pixel_mm:
@@ -72,8 +71,9 @@ def ask_track_options(
         chosen,
         pixel_mm,
         FACING[side],
-        known[name],
+        chosen_criteria,
         scale="none" if source == NONE else "ruler" if by_ruler else "auto",
         view=seen_from,
         upside_down=upside_down,
+        fused=fused,
     )

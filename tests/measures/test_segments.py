@@ -8,7 +8,7 @@ from analysis.geometry.poses import compose, local_to_image
 from analysis.geometry.trajectory import Trajectory
 from analysis.measures.findings import Finding
 from analysis.measures.motion.criteria import CRITERIA
-from analysis.measures.motion.instability import judge_segments
+from analysis.measures.motion.instability import Judging, judge_segments
 from analysis.measures.motion.measures import measure_in_full
 from analysis.measures.motion.segments import measure_segments
 
@@ -25,7 +25,7 @@ def pair(turn_deg=0.0, slide_px=0.0, levels=("L4", "L5")):
 
 
 def judged(trajectory, pixel_mm=0.5, criteria="white-panjabi"):
-    return judge_segments(measure_segments(trajectory), pixel_mm, CRITERIA[criteria])[0]
+    return judge_segments(measure_segments(trajectory), Judging(CRITERIA[criteria], pixel_mm))[0]
 
 
 def test_a_plain_turn_is_no_slide():
@@ -54,7 +54,7 @@ def test_without_a_scale_only_percentages_and_degrees_judge():
         (("L3", "L4"), "white-panjabi", Finding.FLAGGED),
         (("L4", "L5"), "white-panjabi", Finding.CLEAR),
         (("L4", "L5"), "surgical", Finding.FLAGGED),
-        (("C4", "C5"), "white-panjabi", Finding.NOT_ASSESSABLE),
+        (("T4", "T5"), "white-panjabi", Finding.NOT_ASSESSABLE),
     ],
 )
 def test_the_limit_depends_on_the_level_and_the_criteria(levels, criteria, expected):

@@ -12,7 +12,7 @@ from analysis.workflows.exchange import pacs
 from analysis.workflows.home import open_store
 from analysis.workflows.records.studies import get_study
 from tests.cohorts import bend_boxes, noise_clip
-from tests.files import PATIENT_NAME, write_boxes, write_ct_series, write_dicom
+from tests.files import PATIENT_NAME, write_boxes, write_ct_series, write_dicom, write_film
 from tests.orthanc import PASSWORD, on_loopback_alone, orthanc
 
 HU = np.random.default_rng(1).integers(-1000, 1500, (8, 12, 10)).astype(np.int16)
@@ -69,3 +69,13 @@ def test_a_study_is_found_fetched_and_answered(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="cannot be reached") as refusal:
         pacs.search(store)
     assert PASSWORD not in str(refusal.value)
+
+
+@on_loopback_alone
+def test_films_in_two_series_are_fetched_measured_and_answered(tmp_path, monkeypatch, pair):
+    files = [write_film(tmp_path / str(series), film, series) for series, film in enumerate(pair.films, 1)]
+    with orthanc(tmp_path / "orthanc", files) as address:
+        monkeypatch.setenv("SPINETRACE_PACS_URL", f"{address}/dicom-web")
+        assert main(["pacs", "fetch", "1.2.3", "--cohort", "C", "--wait"]) == main(["pacs", "send", "1"]) == 0
+        (sent,) = requests.post(f"{address}/tools/find", json={"Level": "Instance", "Query": {"Modality": "SR"}}).json()
+        assert b"lateral movement L4-L5" in requests.get(f"{address}/instances/{sent}/file").content

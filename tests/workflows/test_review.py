@@ -14,13 +14,13 @@ from analysis.measures.findings import OF_PROGRESSION
 from analysis.measures.motion.criteria import Criteria
 from analysis.simulation.phantom import make_phantom
 from analysis.workflows.analysing import request_analysis
-from analysis.workflows.ct.history import cobb_history
 from analysis.workflows.ct_review import correct_ct
 from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.storing import import_study
 from analysis.workflows.jobs.control import cancel
 from analysis.workflows.jobs.waiting import finish
 from analysis.workflows.options import CtOptions, TrackOptions
+from analysis.workflows.records.curve_history import cobb_histories
 from analysis.workflows.records.stored_run import stored_run
 from analysis.workflows.records.studies import events_of, files_of, get_run, runs_of
 from analysis.workflows.records.worklist import worklist
@@ -212,7 +212,7 @@ def test_five_degrees_over_the_first_visit_is_progression(store, measured):
     for when, curve_deg in ((date(2024, 1, 1), 22), (date(2024, 6, 1), 24), (None, 40)):
         volume = make_phantom(top="T6", curve_deg=curve_deg, spacing_mm=2.0, seed=11).volume
         finish(store, import_study(store, volume, Filing(patient="B", cohort="C", visit_date=when)).run_id)
-    history = [one for one in cobb_history(store, 1) if one.seen.curve == 1]
+    history = [one for one in cobb_histories(store, 1)["CT"] if one.seen.curve == 1]
     assert [(study.id, str(OF_PROGRESSION[seen.finding])) for study, seen in history] == [
         (2, "Not comparable"),
         (3, "No progression"),

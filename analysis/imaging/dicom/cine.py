@@ -20,6 +20,8 @@ from analysis.imaging.readers.numbering import with_gaps
 from analysis.progress import Progress
 from analysis.scratch import scratch_folder
 
+MIN_FRAMES_BESIDE_OTHERS = 10
+
 
 def find_clips(images: Sequence[DicomImage]) -> list[list[DicomImage]]:
     """List each multi-frame file, then each series of single frames.
@@ -32,8 +34,8 @@ def find_clips(images: Sequence[DicomImage]) -> list[list[DicomImage]]:
             series[image.series_key].append(image)
     clips = [[image] for image in images if image.frame_count > 1]
     # Beside a multi-frame file, a handful of single frames are snapshots.
-    shortest = 10 if clips else 2
-    clips += [sorted(frames, key=_place_in_series) for frames in series.values() if len(frames) >= shortest]
+    shortest = MIN_FRAMES_BESIDE_OTHERS if clips else 2
+    clips += [sorted(frames, key=place_in_series) for frames in series.values() if len(frames) >= shortest]
     return clips or list(series.values())[:1]
 
 
@@ -45,14 +47,14 @@ def clip_name(images: Sequence[DicomImage]) -> str:
 def read_dicom_cine(images: Sequence[DicomImage], progress: Progress) -> Cine:
     """Read one of `find_clips`. Where one file a frame lacks a number, the missing frame keeps its place."""
     first = images[0]
-    placed = with_gaps(images, [_place_in_series(image)[0] for image in images])
+    placed = with_gaps(images, [place_in_series(image)[0] for image in images])
     count = sum(image.frame_count if image else 1 for image in placed)
     check_clip_size(count, first.shape_yx)
     if first.syntax in MPEGTransferSyntaxes:
         cine = _embedded_video(first, progress)
     else:
         aspect = pixel_aspect(first)
-        frames = (frame for image in placed for frame in (_as_shown(image, aspect) if image else [None]))
+        frames = (frame for image in placed for frame in (shown_frames(image, aspect) if image else [None]))
         cine = assemble(frames, count, progress)
         if aspect != 1:
             cine = replace(cine, notes=(*cine.notes, "The pixels were made square."))
@@ -68,7 +70,8 @@ def read_dicom_cine(images: Sequence[DicomImage], progress: Progress) -> Cine:
     )
 
 
-def _place_in_series(image: DicomImage) -> tuple[int, float]:
+def place_in_series(image: DicomImage) -> tuple[int, float]:
+    """Give what a series' images are ordered by."""
     return int(image.header.get("InstanceNumber") or 0), _clock_s(image) or 0
 
 
@@ -81,7 +84,8 @@ def _embedded_video(image: DicomImage, progress: Progress) -> Cine:
         return read_video(Path(file.name), progress)
 
 
-def _as_shown(image: DicomImage, aspect: float) -> Iterator[np.ndarray | None]:
+def shown_frames(image: DicomImage, aspect: float) -> Iterator[np.ndarray | None]:
+    """Yield a file's frames as a viewer shows them: grey, and with square pixels. A damaged one is None."""
     bits = image.header.BitsStored
     count = 0
     for count, pixels in enumerate(decoded_frames(image), 1):  # noqa: B007

@@ -18,7 +18,13 @@ from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEnd
 
 from analysis.errors import InputError
 from analysis.imaging.origin import Origin, SourceImage
-from analysis.imaging.readers.limits import MAX_DEFLATED_BYTES, check_clip_size, inflates_past, size_text
+from analysis.imaging.readers.limits import (
+    MAX_DEFLATED_BYTES,
+    check_clip_size,
+    check_film_size,
+    inflates_past,
+    size_text,
+)
 from analysis.imaging.readers.numbering import MIN_SERIES
 
 # The only fields that are kept. Descriptions and comments are left out, because staff type names into them.
@@ -140,7 +146,10 @@ def open_dicom(path: Path) -> DicomImage | None:
             if not (header.get("Rows") and header.get("Columns")):
                 return None
             image = DicomImage(path, header, file.tell())
-            check_clip_size(image.frame_count, image.shape_yx)
+            if image.frame_count == 1:
+                check_film_size(image.shape_yx)
+            else:
+                check_clip_size(image.frame_count, image.shape_yx)
         except Exception as error:  # A broken header can fail anywhere in the parser.
             if isinstance(error, InputError):
                 raise

@@ -28,13 +28,14 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Group:
-    """What was measured of one segment, curve or body."""
+    """What was measured of one segment, curve or body. `source` is the place of its image, if it is of just one."""
 
     name: str
     levels: Sequence[str]
     quantities: Sequence[Quantity]
     verdict: Code | None
     remark: str
+    source: int | None = None
 
 
 def structured_report(sources: Sequence[Dataset], groups: Sequence[Group], by: Authorship) -> Dataset:
@@ -90,8 +91,8 @@ def _group(
     group: Group, number: int, sources: Sequence[Dataset], by: Authorship
 ) -> sr.MeasurementsAndQualitativeEvaluations:
     verdicts = [group.verdict] if group.verdict else []
-    # The evidence lists every slice. A group points at the clip, or at the series' middle.
-    source = sources[len(sources) // 2]
+    # The evidence lists every slice. A group points at its film, at the clip, or at the series' middle.
+    source = sources[len(sources) // 2 if group.source is None else group.source]
     made = sr.MeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(by.uid("group", str(number)), group.name),
         finding_sites=[sr.FindingSite(code) for code in dict.fromkeys(map(vertebra_code, group.levels))] or None,

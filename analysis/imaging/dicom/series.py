@@ -45,7 +45,7 @@ def content_of(image: DicomImage) -> Content:
     image_type = str(image.header.get("ImageType") or "").upper()
     is_derived = "DERIVED" in image_type
     # An original's description can mention what was made from it.
-    described = f"{image_type} {_description(image)}" if is_derived else image_type
+    described = f"{image_type} {description_of(image)}" if is_derived else image_type
     words = set(re.findall("[A-Z]+", described))
     unit = str(image.field("RescaleType", "PixelValueTransformationSequence") or "").upper()
     for content, telling in CONTENT_WORDS.items():
@@ -60,7 +60,7 @@ def content_of(image: DicomImage) -> Content:
 
 def phase_of(image: DicomImage) -> str | None:
     """Name the contrast phase, so far as the header tells it."""
-    description = _description(image)
+    description = description_of(image)
     for phase, pattern in PHASE_WORDS.items():
         if re.search(pattern, description):
             return phase
@@ -76,5 +76,6 @@ def thickness_mm(image: DicomImage) -> float | None:
         return None
 
 
-def _description(image: DicomImage) -> str:
-    return str(image.header.get("SeriesDescription") or "").upper().replace("_", " ")
+def description_of(image: DicomImage, field: str = "SeriesDescription") -> str:
+    """Give a description in capitals, to be searched for known words."""
+    return str(image.header.get(field) or "").upper().replace("_", " ")

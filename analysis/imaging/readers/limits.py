@@ -15,6 +15,9 @@ MAX_FILES = 50_000
 MAX_FRAMES = 20_000
 MAX_SIDE_PX = 8192
 MAX_CLIP_PIXELS = 8 * GB
+MAX_FILMS = 12
+MAX_FILM_SIDE_PX = 20_000
+MAX_FILM_PIXELS = 85_000_000
 MAX_VOXELS = 1024 * 1024 * 1200
 
 
@@ -33,6 +36,24 @@ def check_clip_size(frame_count: int, shape_yx: tuple[int, ...]) -> None:
     if frame_count * math.prod(shape_yx) > MAX_CLIP_PIXELS:
         raise InputError(
             f"{frame_count:,} frames of {size} are over the limit of {MAX_CLIP_PIXELS:,} pixels. Export a part of them."
+        )
+
+
+def check_film_size(shape_yx: tuple[int, ...]) -> None:
+    """Refuse a single picture with too many pixels. A stitched film of the whole spine has about 30 million."""
+    if max(shape_yx) > MAX_FILM_SIDE_PX or math.prod(shape_yx) > MAX_FILM_PIXELS:
+        raise InputError(
+            f"A picture is {shape_yx[1]} × {shape_yx[0]} px, over the limit of {MAX_FILM_SIDE_PX:,} a side "
+            f"or {MAX_FILM_PIXELS:,} in all. Export it smaller."
+        )
+
+
+def check_film_count(count: int) -> None:
+    """Refuse a study of too many films."""
+    if count > MAX_FILMS:
+        raise InputError(
+            f"There are {count:,} pictures, and a study holds at most {MAX_FILMS} films. "
+            "Give one visit's films at a time, or use `spinetrace track` for the frames of a clip."
         )
 
 

@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from analysis.errors import InputError
 from analysis.imaging.cine import Cine
+from analysis.imaging.film import Radiographs
 from analysis.imaging.readers.numbering import MIN_SERIES
 from analysis.imaging.readers.sources import GZIP, SourceFile, data_file
 from analysis.imaging.volume import Volume
@@ -20,6 +21,9 @@ from analysis.progress import Progress
 if TYPE_CHECKING:
     from analysis.imaging.dicom.files import DicomImage
 
+AnyStudy = Cine | Volume | Radiographs
+# What a few single pictures are taken for. By default they are films.
+Stills = Literal["frames", "films"] | None
 # Frame grabbers save as "other" or "secondary capture", or name no modality.
 X_RAY_MODALITIES = {"XA", "RF", "DX", "CR", "RG", "OT", "SC", "XC", ""}
 # The companions that macOS adds to a disc's files.
@@ -35,28 +39,37 @@ class Offer:
 
     name: str
     files: Sequence[Path]
-    read: Callable[[Progress], Cine | Volume]
+    read: Callable[[Progress], AnyStudy]
     ranked: bool = False
+    is_films: bool = False
 
 
-def find_offers(files: Sequence[SourceFile], progress: Progress) -> list[Offer]:
+def find_offers(files: Sequence[SourceFile], progress: Progress, stills: Stills = None) -> list[Offer]:
     """List what could be read, of the first format that is there: DICOM, a volume, a video, or pictures."""
     files = [file for file in files if not file.head.startswith(APPLE_DOUBLE)]
     images = _dicom_images(files, progress)
-    # A dose screen or a few snapshots often lie beside a study in another format.
-    only_stills = len(images) < MIN_SERIES and all(image.frame_count == 1 for image in images)
-    if only_stills:
+    if not (images and _are_the_study(images, stills)):
         offers = (
-            _volume_offers(files) or _video_offers(files, progress) or _picture_offers(files, beside_dicom=bool(images))
+            _volume_offers(files)
+            or _video_offers(files, progress)
+            or _picture_offers(files, stills, beside_dicom=bool(images))
         )
         if offers:
             return offers
     if images:
-        return _dicom_offers(images)
+        return _dicom_offers(images, stills)
     raise InputError(
         "No readable image was found: the files are of another kind, or damaged. "
-        "Give DICOM, NIfTI, NRRD, MetaImage, a video or numbered pictures."
+        "Give DICOM, NIfTI, NRRD, MetaImage, a video, or JPEG, PNG or TIFF pictures."
     )
+
+
+def _are_the_study(images: Sequence["DicomImage"], stills: Stills) -> bool:
+    """A dose screen or a few snapshots often lie beside a study in another format."""
+    from analysis.imaging.dicom.film import radiographs_among
+
+    has_films = stills == "films" or (stills is None and bool(radiographs_among(images)))
+    return has_films or len(images) >= MIN_SERIES or any(image.frame_count > 1 for image in images)
 
 
 def _dicom_images(files: Sequence[SourceFile], progress: Progress) -> list["DicomImage"]:
@@ -80,8 +93,9 @@ def _dicom_images(files: Sequence[SourceFile], progress: Progress) -> list["Dico
     return images
 
 
-def _dicom_offers(images: Sequence["DicomImage"]) -> list[Offer]:
+def _dicom_offers(images: Sequence["DicomImage"], stills: Stills) -> list[Offer]:
     from analysis.imaging.dicom.cine import clip_name, find_clips, read_dicom_cine
+    from analysis.imaging.dicom.film import radiographs_among, read_dicom_films
     from analysis.imaging.dicom.stacks import find_stacks
     from analysis.imaging.dicom.volume import read_dicom_volume
 
@@ -89,19 +103,26 @@ def _dicom_offers(images: Sequence["DicomImage"]) -> list[Offer]:
     x_rays = [image for image in images if image.modality in X_RAY_MODALITIES]
     # A C-arm's volume is named as fluoroscopy, but its slices lie at different places.
     stacks = find_stacks(scans) + [stack for stack in find_stacks(x_rays) if len(stack.slices) >= MIN_SERIES]
-    if scans and not stacks:
+    films = radiographs_among(x_rays)
+    if scans and not (stacks or films):
         raise InputError("The CT images are scouts or screenshots, with no position. Export the axial series.")
     offers = [
         Offer(str(stack), [one.image.path for one in stack.slices], partial(read_dicom_volume, stack), ranked=True)
         for stack in stacks
     ]
-    in_stacks = {path for offer in offers for path in offer.files}
-    for clip in find_clips([image for image in x_rays if image.path not in in_stacks]):
-        if not stacks or clip[0].frame_count > 1:
-            offers.append(Offer(clip_name(clip), [image.path for image in clip], partial(read_dicom_cine, clip)))
+    taken = {path for offer in offers for path in offer.files} | {image.path for image in films}
+    rest = [image for image in x_rays if image.path not in taken]
+    clips = [clip for clip in find_clips(rest) if not stacks or clip[0].frame_count > 1]
+    if films or stills != "frames":
+        clips = [clip for clip in clips if clip[0].frame_count > 1 or len(clip) >= MIN_SERIES]
+    if not films and (stills == "films" or not (stacks or clips)):
+        films = [image for image in rest if image.frame_count == 1]
+    offers += [Offer(clip_name(clip), [one.path for one in clip], partial(read_dicom_cine, clip)) for clip in clips]
+    if films:
+        offers.append(_films_offer([image.path for image in films], partial(read_dicom_films, films)))
     if not offers:
         modality = images[0].modality if re.fullmatch("[A-Z]{2,3}", images[0].modality) else "of another kind"
-        raise InputError(f"The images are {modality}. Spinetrace measures CT and X-ray fluoroscopy only.")
+        raise InputError(f"The images are {modality}. Spinetrace measures CT, radiographs and X-ray fluoroscopy only.")
     return offers
 
 
@@ -144,18 +165,25 @@ def _video_offers(files: Sequence[SourceFile], progress: Progress) -> list[Offer
     return offers
 
 
-def _picture_offers(files: Sequence[SourceFile], *, beside_dicom: bool) -> list[Offer]:
-    from analysis.imaging.readers.pictures import picture_series, read_pictures
+def _picture_offers(files: Sequence[SourceFile], stills: Stills, *, beside_dicom: bool) -> list[Offer]:
+    from analysis.imaging.readers import pictures
 
+    if stills == "films" or (stills is None and not pictures.could_be_a_clip(files)):
+        paths = [] if beside_dicom else pictures.film_files(files)
+        return [_films_offer(paths, partial(pictures.read_picture_films, paths))] if paths else []
     offers = []
-    for series in picture_series(files):
+    for series in pictures.picture_series(files):
         paths = [file.path for file in series if file]
         # A few pictures beside DICOM are its previews.
         if len(paths) >= MIN_SERIES or not beside_dicom:
-            offers.append(Offer(f"a series of {len(paths)} pictures", paths, partial(read_pictures, series)))
+            offers.append(Offer(f"a series of {len(paths)} pictures", paths, partial(pictures.read_pictures, series)))
     return offers
 
 
-def _whole_file(kind: str, file: SourceFile, read: Callable[[Progress], Cine | Volume]) -> Offer:
+def _films_offer(paths: Sequence[Path], read: Callable[[Progress], AnyStudy]) -> Offer:
+    return Offer("a film" if len(paths) == 1 else f"{len(paths)} films", paths, read, is_films=True)
+
+
+def _whole_file(kind: str, file: SourceFile, read: Callable[[Progress], AnyStudy]) -> Offer:
     """File names can name the patient, so a file is known by its size."""
     return Offer(f"{kind} of {file.path.stat().st_size / 2**20:.1f} MB", [file.path], read)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.geometry.boxes import Box, in_order
+from analysis.geometry.boxes import HIPS, Box
+from analysis.geometry.levels import LEVELS
 from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.box_table import COLUMNS, CORNER_COLUMNS
 
@@ -57,15 +58,18 @@ def boxes_table(boxes: Sequence[Box]) -> pd.DataFrame:
     return pd.DataFrame(map(_box_row, boxes), columns=[*COLUMNS, *(CORNER_COLUMNS if has_corners else ())])
 
 
-def marks_table(boxes: Sequence[Box], *, view: str | None, anterior: str | None, upside_down: bool) -> pd.DataFrame:
-    """Give the marks that were used, as a table of boxes that can be edited and given back."""
-    columns = [*COLUMNS, *CORNER_COLUMNS, "confidence", "level_certain", "source"]
-    table = pd.DataFrame(map(_box_row, in_order(boxes)), columns=columns)
-    return table.astype({"confidence": float}).assign(view=view, anterior=anterior, upside_down=upside_down)
+def marks_table(boxes: Sequence[Box], *, with_hips: bool = False, **options: Any) -> pd.DataFrame:
+    """Give the marks that were used, with their picture's options, as a table that can be edited and given back."""
+    ordered = sorted(boxes, key=lambda box: (box.frame, LEVELS.index(box.level)))
+    hip_columns = [f"{name}_{axis}_px" for name in HIPS for axis in "xy" if with_hips]
+    columns = [*COLUMNS, *CORNER_COLUMNS, *hip_columns, "confidence", "level_certain", "source"]
+    table = pd.DataFrame(map(_box_row, ordered), columns=columns)
+    return table.astype(dict.fromkeys(["confidence", *hip_columns], float)).assign(**options)
 
 
 def _box_row(box: Box) -> dict[str, Any]:
-    return vars(box) | dict(zip(CORNER_COLUMNS, box.corners_px or (), strict=False))
+    landmarks = {f"{name}_{axis}_px": value for name, x, y in box.landmarks_px for axis, value in (("x", x), ("y", y))}
+    return vars(box) | landmarks | dict(zip(CORNER_COLUMNS, box.corners_px or (), strict=False))
 
 
 def frames_table(names: Mapping[str, Sequence[str]], times_s: np.ndarray, values: dict[str, Any]) -> pd.DataFrame:

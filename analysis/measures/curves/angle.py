@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from analysis.measures.catalogue import DEGREES, MM, Measure
 from analysis.measures.findings import OF_CURVES, Finding
 
+FRAME = Measure("Film", "The film's place in its study, counted from 0. Empty for a CT")
+POSTURE = Measure("Posture", "A film's: standing, sitting or lying. Empty where unknown, and for a CT")
 # The measure that `angle_deg` is, by the method that gave it.
 BY_METHOD = {
     "cobb": Measure("Cobb angle", unit=DEGREES, compared=True, snomed="285285000", name="cobb_deg"),
@@ -52,6 +54,8 @@ class Angle:
     criteria: Annotated[str | None, Measure("Criteria", "What judged the angle. Empty where it is only reported")] = (
         None
     )
+    frame: Annotated[int | None, FRAME] = None
+    posture: Annotated[str | None, POSTURE] = None
 
     @property
     def levels(self) -> str:

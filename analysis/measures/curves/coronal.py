@@ -30,9 +30,9 @@ REGIONS = {
 }
 
 
-def coronal_angles(whole: Stance, criteria: CurveCriteria = LYING) -> list[Angle]:
-    """Measure and judge every curve's Cobb angle, and add the tangent angle of the largest."""
-    stance = whole.between(FIRST, LAST, LEVELS)
+def coronal_angles(whole: Stance, criteria: CurveCriteria = LYING, *, first: str = FIRST) -> list[Angle]:
+    """Measure and judge every curve's Cobb angle from `first` down, and add the tangent angle of the largest."""
+    stance = whole.between(first, LAST, LEVELS)
     if len(stance.levels) < MIN_CURVE_BODIES:
         return []
     tilts, sd_deg = stance.tilts_deg(SIDEWAYS)
@@ -41,7 +41,8 @@ def coronal_angles(whole: Stance, criteria: CurveCriteria = LYING) -> list[Angle
     angles = []
     for upper, lower in curves or [_widest_pair(leans)]:
         leftwards_deg = tilts[lower, 1] - tilts[upper, 0]
-        angle = coronal_angle(stance, "cobb", upper, lower, leftwards_deg, np.hypot(sd_deg[upper, 0], sd_deg[lower, 1]))
+        error_deg = np.hypot(sd_deg[upper, 0], sd_deg[lower, 1])
+        angle = coronal_angle(stance, "cobb", upper, lower, leftwards_deg, error_deg, first=first)
         angles.append(replace(angle, criteria=criteria.name))
     if fit := _tangents_of_largest(stance, angles):
         tangent = coronal_angle(stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg)
@@ -90,13 +91,20 @@ def _widest_pair(leans_deg: np.ndarray) -> tuple[int, int]:
 
 
 def coronal_angle(
-    stance: Stance, method: Literal["cobb", "tangent"], upper: int, lower: int, leftwards_deg: float, sd_deg: float
+    stance: Stance,
+    method: Literal["cobb", "tangent"],
+    upper: int,
+    lower: int,
+    leftwards_deg: float,
+    sd_deg: float,
+    *,
+    first: str = FIRST,
 ) -> Angle:
     """Describe and judge the angle between two of the stance's bodies."""
     levels = stance.levels
     angle_deg = abs(float(leftwards_deg))
     curved = angle_deg >= MIN_CURVE_DEG
-    open_above = upper == 0 and LEVELS.index(levels[0]) > LEVELS.index(FIRST)
+    open_above = upper == 0 and LEVELS.index(levels[0]) > LEVELS.index(first)
     open_below = lower == len(levels) - 1 and LEVELS.index(levels[-1]) < LEVELS.index("L5")
     cut_off = open_above or open_below
     apex = region = None
@@ -111,7 +119,7 @@ def coronal_angle(
     elif angle_deg > SCOLIOSIS_DEG:
         reason = f"Over {SCOLIOSIS_DEG:g}° by less than its uncertainty: too close to call."
     elif curved and cut_off:
-        reason = f"Under {SCOLIOSIS_DEG:g}° in view, but the scan cuts the curve off."
+        reason = f"Under {SCOLIOSIS_DEG:g}° in view, but the picture cuts the curve off."
     elif len(levels) < MIN_BODIES_FOR_NORMAL:
         reason = f"Under {SCOLIOSIS_DEG:g}° in view, but too little of the spine shows."
     else:

@@ -17,6 +17,8 @@ class CurveCriteria:
 
     name: str
     sagittal_deg: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    # The reason that is given for a sagittal region that has no range.
+    why_no_range: str = "No normal range holds lying down."
 
     def __str__(self) -> str:
         ranges = [f"{region} curve outside {low:g}-{high:g}°" for region, (low, high) in self.sagittal_deg.items()]
@@ -26,6 +28,13 @@ class CurveCriteria:
 # Lying flattens the lumbar curve by about 13°, so the ranges for standing would flag most healthy people.
 LYING = CurveCriteria("Lying down")
 STANDING = CurveCriteria("Standing ranges", {"cervical": (35, 45), "thoracic": (20, 45), "lumbar": (40, 60)})
+# A film's criteria go by its posture. Healthy necks fall well short of the paper's cervical range, so none uses that.
+OF_STANDING_FILMS = CurveCriteria(
+    "Standing film",
+    {region: limits for region, limits in STANDING.sagittal_deg.items() if region != "cervical"},
+    "No confirmed range holds for the neck.",
+)
+OF_OTHER_FILMS = CurveCriteria("Film not known to be standing", why_no_range="The ranges hold only for standing.")
 CURVE_CRITERIA = {"lying": LYING, "standing": STANDING}
 
 

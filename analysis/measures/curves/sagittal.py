@@ -29,6 +29,7 @@ class Region:
 
 
 REGIONS = (Region("cervical", "C2", "C7", -1), Region("thoracic", "T4", "T12", 1), Region("lumbar", "L1", "S1", -1))
+SAGITTAL_CURVES = {"cervical": "Cervical lordosis", "thoracic": "Thoracic kyphosis", "lumbar": "Lumbar lordosis"}
 
 
 def sagittal_angles(whole: Stance, criteria: CurveCriteria = LYING, *, names_certain: bool = True) -> list[Angle]:
@@ -66,13 +67,14 @@ def _angle(
         at_least=(upper, lower) != (region.upper, region.lower),
         finding=Finding.NOT_ASSESSABLE,
         uncertainty_deg=float(sd_deg),
-        reason="No normal range holds lying down.",
+        reason="",
     )
 
 
 def _judged(angle: Angle, region: Region, criteria: CurveCriteria, *, names_certain: bool) -> Angle:
+    angle = replace(angle, reason=criteria.why_no_range)
     if angle.at_least:
-        angle = replace(angle, reason=f"The scan does not show all of {region.upper} to {region.lower}.")
+        angle = replace(angle, reason=f"The picture does not show all of {region.upper} to {region.lower}.")
     if region.name not in criteria.sagittal_deg:
         return angle
     angle = replace(angle, criteria=criteria.name)

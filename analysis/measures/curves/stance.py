@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from analysis.geometry.levels import adjacent_pairs
-from analysis.measures.curves.tilts import pooled_tilts
+from analysis.measures.curves.tilts import FLOOR_DEG, pooled_tilts
 
 SIDEWAYS = 0
 BACKWARDS = 1
@@ -20,12 +20,16 @@ WEDGES_DEG = (2.0, 4.0)
 
 @dataclass(frozen=True)
 class Stance:
-    """Head to foot. `normals` is (bodies, top and bottom, 3); `sd_deg` (bodies, 2, 2), for their two tilts."""
+    """Head to foot. `normals` is (bodies, top and bottom, 3); `sd_deg` (bodies, 2, 2), for their two tilts.
+
+    `floor_deg` is the error of a tilt that no pooling removes.
+    """
 
     levels: tuple[str, ...]
     centres_mm: np.ndarray
     normals: np.ndarray
     sd_deg: np.ndarray
+    floor_deg: float = FLOOR_DEG
 
     @classmethod
     def of(
@@ -45,7 +49,7 @@ class Stance:
         """Pick the bodies from `upper` to `lower`. `column` names all levels, head to foot."""
         chosen = np.array([column.index(upper) <= column.index(level) <= column.index(lower) for level in self.levels])
         levels = tuple(np.array(self.levels)[chosen].tolist())
-        return Stance(levels, self.centres_mm[chosen], self.normals[chosen], self.sd_deg[chosen])
+        return Stance(levels, self.centres_mm[chosen], self.normals[chosen], self.sd_deg[chosen], self.floor_deg)
 
     def tilts_deg(self, axis: int) -> tuple[np.ndarray, np.ndarray]:
         """Estimate each endplate's lean along SIDEWAYS or BACKWARDS, and the standard errors, as (bodies, 2)."""
@@ -55,7 +59,8 @@ class Stance:
         # The underside of S1 and the top of C2 are no endplates, and the centres of those two lie off the column.
         real = np.array([(level != "C2", level != "S1") for level in self.levels])
         linked = [pair in adjacent_pairs(self.levels) for pair in pairwise(self.levels)] & real[:-1, 0] & real[1:, 1]
-        return pooled_tilts(plates, np.where(real, sd_deg, 1e3), np.where(linked, chords, np.nan), WEDGES_DEG[axis])
+        chords = np.where(linked, chords, np.nan)
+        return pooled_tilts(plates, np.where(real, sd_deg, 1e3), chords, WEDGES_DEG[axis], self.floor_deg)
 
     def off_chord_mm(self, axis: int, upper: int = 0, lower: int = -1) -> tuple[np.ndarray, np.ndarray]:
         """Compute each centre's distance down the line between two of them, and its offset from it along `axis`."""

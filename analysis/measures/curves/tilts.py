@@ -10,7 +10,7 @@ FLOOR_DEG = 0.8
 
 
 def pooled_tilts(
-    plates_deg: np.ndarray, sd_deg: np.ndarray, chords_deg: np.ndarray, wedge_deg: float
+    plates_deg: np.ndarray, sd_deg: np.ndarray, chords_deg: np.ndarray, wedge_deg: float, floor_deg: float = FLOOR_DEG
 ) -> tuple[np.ndarray, np.ndarray]:
     """Estimate the tilts (bodies, 2) and their standard errors, by robust least squares.
 
@@ -34,4 +34,4 @@ def pooled_tilts(
         tilts = covariance @ (design.T @ (weights * wanted))
         weights = 1 / (spreads**2 + ((design @ tilts - wanted) / OUTLIER_SDS) ** 2)
     moved = np.where(sd_deg.ravel() < 100, tilts - plates_deg.ravel(), 0)
-    return tilts.reshape(-1, 2), np.sqrt(np.diag(covariance) + FLOOR_DEG**2 + moved**2 / 4).reshape(-1, 2)
+    return tilts.reshape(-1, 2), np.sqrt(np.diag(covariance) + floor_deg**2 + moved**2 / 4).reshape(-1, 2)

@@ -1,14 +1,18 @@
 """What the bodies' corners say of a disc in each frame: its heights, and the upper body's slip."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.geometry.boxes import Box
 from analysis.geometry.poses import turn
 from analysis.geometry.trajectory import Trajectory
 from analysis.measures.motion.segments import Segment, Side
 
 NO_SLIP_PCT = 5
+# Automatic corners cannot tell a smaller slip from none, so it gets no grade.
+LEAST_AUTOMATIC_SLIP_PCT = 15
 MEYERDING = {25: "I", 50: "II", 75: "III", 100: "IV", np.inf: "V"}
 
 
@@ -51,3 +55,9 @@ def slip_grade(slip_pct: float) -> str:
         return "none"
     grade = next(name for limit, name in MEYERDING.items() if abs(slip_pct) <= limit)
     return grade if slip_pct > 0 else f"retrolisthesis {grade}"
+
+
+def sure_slip_grade(slip_pct: float, bodies: Iterable[Box]) -> str | None:
+    """Give the grade of a slip between two bodies, unless their corners are too rough to tell it from none."""
+    is_sure = abs(slip_pct) >= LEAST_AUTOMATIC_SLIP_PCT or all(box.source == "reader" for box in bodies)
+    return slip_grade(slip_pct) if is_sure else None

@@ -1,13 +1,13 @@
 """Each segment's ranges, judged against a named criterion."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analysis.geometry.levels import USUAL_LEVELS, USUAL_POSITIONS
 from analysis.measures.findings import Finding
-from analysis.measures.motion.criteria import Criteria
+from analysis.measures.motion.criteria import FUSED_ROTATION_DEG, FUSED_TRANSLATION_MM, FUSION, Criteria
 from analysis.measures.motion.rows import SegmentFinding
 from analysis.measures.motion.segments import Segment, View
 
@@ -16,35 +16,55 @@ MIN_MEAN_TURN_DEG = 4.0
 NEAR_EXTREME_SHARE = 0.15
 MAX_HARMLESS_GAP_SHARE = 0.025
 MIN_TRACKED_SHARE = 0.6
+# No body is deeper than this, so a small enough percentage is within a limit in mm at any scale.
+MAX_BODY_DEPTH_MM = 50
 NO_CRITERIA = "No criteria"
 NOT_COVERED = "The criteria do not cover this level."
 NAME_IN_DOUBT = "The finding depends on which level this is, and the names are uncertain. Confirm or correct them."
 
 
-def judge_segments(
-    segments: Sequence[Segment],
-    pixel_mm: float | None,
-    criteria: Criteria,
-    *,
-    view: View = "lateral",
-    doubt: str | None = None,
-    uncertain_levels: Collection[str] = (),
-) -> list[SegmentFinding]:
-    """Give each segment's ranges and finding. `doubt` is the reason to give where tracking has gaps.
+@dataclass(frozen=True)
+class Judging:
+    """What a study's segments are judged by. `doubt` is the reason to give where a vertebra was not followed.
+
+    `film_names` are given where the frames are still films.
+    """
+
+    criteria: Criteria
+    pixel_mm: float | None
+    view: View = "lateral"
+    fused: Collection[str] = ()
+    doubt: str | None = None
+    uncertain_levels: Collection[str] = ()
+    film_names: Sequence[str] = ()
+
+
+def judge_segments(segments: Sequence[Segment], judging: Judging) -> list[SegmentFinding]:
+    """Give each segment's ranges and finding.
 
     Where a segment's names are uncertain, its finding stands only if it would under the names above and below too.
     """
-    # Thoracic segments hardly turn, however far the patient bends.
-    judged = [segment for segment in segments if segment.name in criteria.rotation_deg] or segments
-    turns = [turn for segment in judged if (turn := _range(segment.angle_deg)) is not None]
-    barely_moved = bool(turns) and bool(np.mean(turns) < MIN_MEAN_TURN_DEG)
+    effort_doubt = _doubt_of_the_effort(segments, judging)
     findings = []
     for segment in segments:
-        namings = [segment, *(_renamed(segment) if segment.upper in uncertain_levels else ())]
-        own, *others = (_judge(one, pixel_mm, criteria, view, doubt, barely_moved=barely_moved) for one in namings)
+        namings = [segment, *(_renamed(segment) if segment.upper in judging.uncertain_levels else ())]
+        own, *others = (_judged(one, judging, effort_doubt) for one in namings)
         hangs_on_name = {Finding.FLAGGED, Finding.CLEAR} <= {one.finding for one in (own, *others)}
         findings.append(replace(own, finding=Finding.NOT_ASSESSABLE, reason=NAME_IN_DOUBT) if hangs_on_name else own)
     return findings
+
+
+def _doubt_of_the_effort(segments: Sequence[Segment], judging: Judging) -> str | None:
+    """Say why the study may not show the patient bending, if it may not."""
+    free = [segment for segment in segments if segment.name not in judging.fused]
+    # Thoracic segments hardly turn, however far the patient bends.
+    judged = [segment for segment in free if segment.name in judging.criteria.rotation_deg] or free
+    turns = [turn for segment in judged if (turn := _range(segment.angle_deg)) is not None]
+    if not turns:
+        return "No level that is free to move was followed, so nothing shows that the patient bent."
+    if np.mean(turns) < MIN_MEAN_TURN_DEG:
+        return f"The patient barely moved: under {MIN_MEAN_TURN_DEG:g}° a segment on average."
+    return None
 
 
 def _renamed(segment: Segment) -> list[Segment]:
@@ -57,61 +77,80 @@ def _renamed(segment: Segment) -> list[Segment]:
     ]
 
 
-def _judge(
-    segment: Segment, pixel_mm: float | None, criteria: Criteria, view: View, doubt: str | None, *, barely_moved: bool
-) -> SegmentFinding:
+def _judged(segment: Segment, judging: Judging, effort_doubt: str | None) -> SegmentFinding:
+    pixel_mm = judging.pixel_mm
     rotation = _range(segment.angle_deg)
-    percent = _range(segment.translation_pct)
-    millimetres = _range(segment.translation_px * pixel_mm) if pixel_mm else None
-    checks = (
-        ("Rotation", segment.angle_deg, rotation, criteria.rotation_deg.get(segment.name), "°"),
-        ("Translation", segment.translation_px, millimetres, criteria.translation_mm, " mm"),
-        ("Translation", segment.translation_px, percent, criteria.translation_pct, "%"),
-    )
-    excesses = [
-        f"{measure} of {value:.1f}{unit}, from frame {_ends(curve)[0]} to {_ends(curve)[1]}, "
-        f"is {value - limit:.1f}{unit} over the limit of {limit:g}{unit}."
-        for measure, curve, value, limit, unit in checks
-        if value is not None and limit is not None and value > limit
-    ]
-    finding = Finding.NOT_ASSESSABLE
-    if rotation is None:
-        reason = doubt or "The two vertebrae were not tracked together with their angles."
-    elif view == "frontal":
-        reason = "The clip is frontal, and no criteria cover side-bending."
-    elif segment.name not in criteria.rotation_deg:
-        reason = NOT_COVERED
-    elif excesses:
-        finding = Finding.FLAGGED
-        reason = " ".join(excesses)
-    elif _missed_an_end(segment.angle_deg):
-        reason = f"{doubt or 'Tracking may have missed the end of the movement.'} The ranges are lower bounds."
-    elif barely_moved:
-        reason = f"The patient barely moved: under {MIN_MEAN_TURN_DEG:g}° a segment on average."
-    else:
-        finding = Finding.CLEAR
-        reason = "No limit is exceeded."
-    tracked_pct = 100 * float(np.isfinite(segment.angle_deg).mean())
+    finding, reason = _verdict(segment, judging, effort_doubt)
     rotation_sd = translation_sd = None
     if rotation is not None and segment.errors is not None:
         rotation_sd = float(np.hypot(*segment.errors[_ends(segment.angle_deg), 2]))
         translation_sd = (
             float(np.hypot(*segment.errors[_ends(segment.translation_px), 0]) * pixel_mm) if pixel_mm else None
         )
+    criteria = FUSION if segment.name in judging.fused else judging.criteria.name
     return SegmentFinding(
         segment=segment.name,
         rotation_range_deg=rotation,
-        translation_range_mm=millimetres,
-        translation_range_pct=percent,
+        translation_range_mm=_range(segment.translation_px * pixel_mm) if pixel_mm else None,
+        translation_range_pct=_range(segment.translation_pct),
         finding=finding,
-        criteria=criteria.name if view == "lateral" else NO_CRITERIA,
+        criteria=criteria if judging.view == "lateral" else NO_CRITERIA,
         reason=reason,
-        tracked_pct=tracked_pct,
+        tracked_pct=100 * float(np.isfinite(segment.angle_deg).mean()),
         rotation_sd_deg=rotation_sd,
         translation_sd_mm=translation_sd,
-        whole_movement=rotation is not None and not (barely_moved or _missed_an_end(segment.angle_deg)),
-        view=view,
+        whole_movement=rotation is not None and not (effort_doubt or _missed_an_end(segment.angle_deg)),
+        view=judging.view,
     )
+
+
+def _verdict(segment: Segment, judging: Judging, effort_doubt: str | None) -> tuple[Finding, str]:
+    is_fused = segment.name in judging.fused
+    if _range(segment.angle_deg) is None:
+        return Finding.NOT_ASSESSABLE, judging.doubt or "The two vertebrae were not tracked together with their angles."
+    if judging.view == "frontal":
+        subject = "The films are" if judging.film_names else "The clip is"
+        return Finding.NOT_ASSESSABLE, f"{subject} frontal, and no criteria cover side-bending."
+    if not (is_fused or segment.name in judging.criteria.rotation_deg):
+        return Finding.NOT_ASSESSABLE, NOT_COVERED
+    if excesses := _excesses(segment, judging):
+        return Finding.FLAGGED, " ".join([*(["The fused level moves."] if is_fused else []), *excesses])
+    if _missed_an_end(segment.angle_deg):
+        doubt = judging.doubt or "Tracking may have missed the end of the movement."
+        return Finding.NOT_ASSESSABLE, f"{doubt} The ranges are lower bounds."
+    if effort_doubt:
+        return Finding.NOT_ASSESSABLE, effort_doubt
+    if not is_fused:
+        return Finding.CLEAR, "No limit is exceeded."
+    if (
+        not judging.pixel_mm
+        and (_range(segment.translation_pct) or 0) * MAX_BODY_DEPTH_MM >= 100 * FUSED_TRANSLATION_MM
+    ):
+        return Finding.NOT_ASSESSABLE, "A fused level's slide is judged in millimetres, and the scale is unknown."
+    return Finding.CLEAR, f"The fused level moves by under {FUSED_ROTATION_DEG:g}° and {FUSED_TRANSLATION_MM:g} mm."
+
+
+def _excesses(segment: Segment, judging: Judging) -> list[str]:
+    """Say which limits a segment passes, where, and by how much. A fused level need only reach one."""
+    is_fused = segment.name in judging.fused
+    limits: tuple[float | None, ...] = (FUSED_ROTATION_DEG, None, FUSED_TRANSLATION_MM)
+    if not is_fused:
+        limits = (judging.criteria.rotation_deg[segment.name], *judging.criteria.translation_limits(segment.name))
+    limit_deg, limit_pct, limit_mm = limits
+    sentences = []
+    for measure, curve, limit, unit in (
+        ("Rotation", segment.angle_deg, limit_deg, "°"),
+        ("Translation", segment.translation_px * (judging.pixel_mm or np.nan), limit_mm, " mm"),
+        ("Translation", segment.translation_pct, limit_pct, "%"),
+    ):
+        value = _range(curve)
+        if value is not None and limit is not None and (value > limit or (is_fused and value == limit)):
+            first, last = _ends(curve)
+            names = judging.film_names
+            where = f"from {names[first]} to {names[last]}" if names else f"from frame {first} to {last}"
+            excess = f"{value - limit:.1f}{unit} over the limit of {limit:g}{unit}"
+            sentences.append(f"{measure} of {value:.1f}{unit}, {where}, is {excess}.")
+    return sentences
 
 
 def _ends(values: np.ndarray) -> list[int]:

@@ -24,7 +24,8 @@ def centre_of_rotation(trajectory: Trajectory, segment: Segment) -> tuple[np.nda
     """Find the point that moves least, in px along and down the lower body's box from its centre; and its error."""
     steps = relative(trajectory.poses_of(segment.lower), trajectory.poses_of(segment.upper))
     steps = steps[np.isfinite(steps).all(axis=1)]
-    if len(steps) < MIN_FRAMES or np.ptp(steps[:, 2]) < MIN_TURN_FOR_CENTRE_DEG:
+    # A few poses fit some centre exactly, so they count only where their own errors are known.
+    if len(steps) < (MIN_FRAMES if segment.errors is None else 2) or np.ptp(steps[:, 2]) < MIN_TURN_FOR_CENTRE_DEG:
         return None
     # As complex numbers, the upper body's centre is the fixed point plus an arm that turns with the body.
     design = np.column_stack([np.ones(len(steps)), np.exp(1j * np.radians(steps[:, 2]))])
@@ -32,6 +33,8 @@ def centre_of_rotation(trajectory: Trajectory, segment: Segment) -> tuple[np.nda
     fixed, arm = np.linalg.lstsq(design, centres)[0]
     # Neighbouring frames share their errors, so their number is not counted on.
     error_px = np.std(centres - design @ [fixed, arm]) / np.std(design[:, 1])
+    if segment.errors is not None:
+        error_px = max(error_px, np.nanmax(segment.errors[:, :2]) / np.radians(np.ptp(steps[:, 2])))
     return np.array([fixed.real, fixed.imag]), float(error_px)
 
 

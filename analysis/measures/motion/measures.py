@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 
 from analysis.geometry.trajectory import Trajectory
-from analysis.measures.motion.disc import measure_disc, slip_grade
+from analysis.measures.motion.disc import measure_disc, sure_slip_grade
 from analysis.measures.motion.kinematics import centre_of_rotation, change_from_start, laxity, motion_shares
 from analysis.measures.motion.rows import SegmentMeasures
 from analysis.measures.motion.segments import Segment, Side, View
 
 MIN_TURN_FOR_RATIO_DEG = 3
-# Automatic corners cannot tell a smaller slip from none, so it gets no grade.
-LEAST_AUTOMATIC_SLIP_PCT = 15
 
 
 def measure_in_full(
@@ -29,8 +27,10 @@ def measure_in_full(
     rows = []
     for number, segment in enumerate(segments):
         values: dict[str, Any] = {}
-        if np.isfinite(segment.angle_deg).sum() > 1:
+        pose_count = np.isfinite(segment.angle_deg).sum()
+        if pose_count:
             values = _of_the_disc(trajectory, segment, pixel_mm or np.nan, anterior)
+        if pose_count > 1:
             if view == "frontal":
                 turned = change_from_start(segment.angle_deg)
                 values |= {"bend_left_deg": -np.nanmin(turned), "bend_right_deg": np.nanmax(turned)}
@@ -67,8 +67,8 @@ def _of_the_disc(trajectory: Trajectory, segment: Segment, pixel_mm: float, ante
         worst = disc.slip_pct[np.nanargmax(np.abs(disc.slip_pct))]
         values["slip_pct"] = worst
         bodies = [box for box in trajectory.shapes if box.level in (segment.upper, segment.lower)]
-        if abs(worst) >= LEAST_AUTOMATIC_SLIP_PCT or all(box.source == "reader" for box in bodies):
-            values["slip_grade"] = slip_grade(worst)
+        if grade := sure_slip_grade(worst, bodies):
+            values["slip_grade"] = grade
     return values
 
 

@@ -1,7 +1,8 @@
-"""Analysing a study's files, with no store. The commands `track` and `ct` call these too."""
+"""Analysing a study's files, with no store. The commands `track`, `ct` and `films` call these too."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
@@ -25,34 +26,36 @@ def track(
     view: Literal["lateral", "frontal"] | None = None,
     upside_down: bool = False,
     criteria: str | None = None,
+    fused: str | Sequence[str] | None = None,
     series: int | None = None,
     device: str = "auto",
 ) -> Results:
     """Track vertebrae through a fluoroscopy clip, and measure and judge each segment.
 
-    `cine` is DICOM, a video, or a folder or zip of frames. Without `boxes`, which marks each vertebra on any
-    frame, the vertebrae, the view and the facing are found. `trajectory` is another program's track to measure instead.
-    `truth` adds the table `errors`. Each table is a path or a
-    DataFrame. `pixel_mm` is the size of a pixel at the spine, and `anterior` the side of the picture that the patient
-    faces. Input that cannot be used raises InputError.
+    `cine` is DICOM, a video, or a folder or zip of frames. Without `boxes`, which marks each vertebra on any frame,
+    the vertebrae, the view and the facing are found. `trajectory` is another program's track to measure instead, and
+    `truth` adds the table `errors`. Each table is a path or a DataFrame. `pixel_mm` is the size of a pixel at the
+    spine, `anterior` the side of the picture that the patient faces, and `fused` a stretch such as "L4-S1". Input that
+    cannot be used raises InputError.
 
     >>> motion = spinetrace.track("clip.dcm", boxes="boxes.csv", pixel_mm=0.45)
     >>> motion.segments
     """
     # The reader's process starts first, so that it decodes while this one loads its libraries.
     with Reader() as reader:
-        from analysis.imaging.box_table import parse_boxes
+        from analysis.imaging.box_table import options_beside_boxes, parse_boxes
         from analysis.imaging.study import as_cine
-        from analysis.workflows.api.inputs import bytes_of, given, marks_and_options, with_table_options
+        from analysis.workflows.api.inputs import bytes_of, given, marks_of, parsed
         from analysis.workflows.options import TrackOptions
 
-        marks, of_the_table = marks_and_options(boxes, trajectory)
+        table, untracked = marks_of(boxes, trajectory)
+        marks, of_the_table = parsed(table, options_beside_boxes)
         true_boxes = [] if truth is None else parse_boxes(bytes_of(truth, "truth"), name="truth")
-        stated = given(tracker=tracker, pixel_mm=pixel_mm, anterior=anterior, view=view, criteria=criteria)
-        options = TrackOptions(
-            **with_table_options(stated | given(upside_down=upside_down or None), of_the_table), device=device
-        )
-        clip = as_cine(reader.read(cine, series=series, meanwhile=partial(_load_tracking, options.tracker)))
+        stated = given(tracker=tracker, pixel_mm=pixel_mm, anterior=anterior, view=view, criteria=criteria, fused=fused)
+        stated |= given(upside_down=upside_down or None)
+        options = TrackOptions(**of_the_table | stated | untracked, device=device)
+        load = partial(_load_tracking, options.tracker)
+        clip = as_cine(reader.read(cine, series=series, stills="frames", meanwhile=load))
     from analysis.workflows.api.results import Results
     from analysis.workflows.track.pipeline import analyse_cine
     from analysis.workflows.track.sections import findings_section
@@ -92,6 +95,47 @@ def ct(
         volume, CtOptions(**given(detector=detector, outline=outline, criteria=criteria), device=device)
     )
     return Results(result, angles_section(result), command="ct")
+
+
+def films(
+    images: FilePath | Sequence[FilePath],
+    boxes: Table | None = None,
+    *,
+    view: Literal["lateral", "frontal"] | None = None,
+    posture: Literal["standing", "sitting", "lying"] | None = None,
+    pixel_mm: float | None = None,
+    anterior: Literal["left", "right"] | None = None,
+    left: Literal["left", "right"] | None = None,
+    criteria: str | None = None,
+    fused: str | Sequence[str] | None = None,
+    device: str = "auto",
+) -> Results:
+    """Measure one visit's radiographs: curves, slips and balance on each, and the movement between those of one view.
+
+    Each of the `images` is DICOM, JPEG, PNG or TIFF, or a folder or zip of them. On a film that has no `boxes`, the
+    vertebrae, the view and the sides are found. `pixel_mm` is the first film's. `anterior` and the patient's `left`
+    are sides of the picture, and `fused` is a stretch such as "L4-S1". Input that cannot be used raises InputError.
+
+    >>> spinetrace.films(["flexion.dcm", "extension.dcm"]).segments
+    """
+    with Reader() as reader:
+        from analysis.imaging.box_table import options_by_frame
+        from analysis.imaging.study import as_films
+        from analysis.workflows.api.inputs import given, marks_of, parsed
+        from analysis.workflows.options import FilmOptions
+
+        marks, each = parsed(marks_of(boxes)[0], options_by_frame)
+        stated = given(view=view, posture=posture, pixel_mm=pixel_mm, anterior=anterior, left=left)
+        options = FilmOptions(**stated, **given(criteria=criteria, fused=fused), device=device, each=each)
+        load = partial(import_module, "analysis.workflows.films.pipeline")
+        study = as_films(reader.read(images, stills="films", meanwhile=load))
+    from analysis.workflows.api.results import Results
+    from analysis.workflows.films.impression import impression_of
+    from analysis.workflows.films.pipeline import analyse_films
+    from analysis.workflows.films.sections import all_sections
+
+    result = analyse_films(study, marks, options)
+    return Results(result, all_sections(result)[0], command="films", impression=impression_of(result))
 
 
 def _load_tracking(tracker: str) -> None:

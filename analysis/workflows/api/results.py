@@ -2,13 +2,13 @@
 
 import base64
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
-from analysis.measures.findings import Finding
+from analysis.measures.findings import Finding, Term
 from analysis.workflows.api.inputs import FilePath
 from analysis.workflows.kinds import Section
 from analysis.workflows.out_folder import write_files
@@ -22,15 +22,24 @@ class Results:
 
     A clip has `segments`, `measures`, `trajectory`, `motion`, `marks` and, with a truth, `errors`.
     A scan has `vertebrae`, `angles` and `curve`.
+    Films have `films`, `marks` and `angles`, and as far as they allow, `discs`, `heights`, `balance`, `measures` and
+    `segments`.
     """
 
     def __init__(
-        self, result: Result, main: Section, *, command: str, picture: Callable[[], bytes | None] | None = None
+        self,
+        result: Result,
+        main: Section,
+        *,
+        command: str,
+        picture: Callable[[], bytes | None] | None = None,
+        impression: Sequence[tuple[Term, str]] = (),
     ) -> None:
         self._result = result
         self._main = main
         self._command = command
         self._picture = picture
+        self._impression = [f"{term}. {sentence}" for term, sentence in impression]
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -67,6 +76,9 @@ class Results:
         return [*super().__dir__(), *self.tables]
 
     def __repr__(self) -> str:
+        if self._impression:
+            table = pd.DataFrame(self._main.rows).drop(columns="Why", errors="ignore").to_string(index=False)
+            return "\n".join([table, *self._impression, *self.notes, NOTICE])
         judged = [table.loc[:, :"finding"] for table in self.tables.values() if "finding" in table and len(table)]
         texts = [table.astype(object).map(_cell_text).to_string(index=False) for table in judged]
         return "\n".join([*texts, *self.notes, NOTICE])
@@ -76,7 +88,7 @@ class Results:
         if png := self.overview_png:
             address = f"data:image/png;base64,{base64.b64encode(png).decode()}"
             parts.append(f'<img alt="Overview" style="max-width: 100%" src="{address}">')
-        parts += [f"<p>{html.escape(note)}</p>" for note in (self._main.note, *self.notes, NOTICE)]
+        parts += [f"<p>{html.escape(note)}</p>" for note in (self._main.note, *self._impression, *self.notes, NOTICE)]
         return "\n".join(parts)
 
 

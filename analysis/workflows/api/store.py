@@ -16,14 +16,13 @@ from analysis.measures.findings import OF_PROGRESSION
 from analysis.workflows import home
 from analysis.workflows.analysing import request_analysis
 from analysis.workflows.api.cohort import Cohort
-from analysis.workflows.api.inputs import FilePath, Table, bytes_of, marks_and_options, with_table_options
+from analysis.workflows.api.inputs import FilePath, Table, bytes_of, marks_of, parsed
 from analysis.workflows.api.records import RunRecord, StudyRecord, run_record, study_record
 from analysis.workflows.api.results import Results
 from analysis.workflows.api.site import Pacs, Site
 from analysis.workflows.cohorts.intake import Outcome, import_manifest
 from analysis.workflows.cohorts.manifest import read_manifest
 from analysis.workflows.cohorts.reference import against_reference
-from analysis.workflows.ct.history import cobb_history
 from analysis.workflows.importing.blanking import blank_study
 from analysis.workflows.importing.filing import Filing, Imported
 from analysis.workflows.importing.from_files import check_option_names, masks_asked_for
@@ -33,6 +32,7 @@ from analysis.workflows.jobs.waiting import finish, finish_cohorts
 from analysis.workflows.kinds import kind_named, kind_of
 from analysis.workflows.out_folder import write_files
 from analysis.workflows.records import studies
+from analysis.workflows.records.curve_history import cobb_histories
 from analysis.workflows.records.stored_run import stored_run
 from analysis.workflows.records.worklist import find_studies, worklist
 from analysis.workflows.report.files import report_files
@@ -78,20 +78,20 @@ class Store:
         wait: bool = True,
         **options: Any,
     ) -> Imported:
-        """Store a study and analyse it. `study` is a path, or what `pacs.fetch` gave.
+        """Store a study and analyse it. `study` is a path, several paths of films, or what `pacs.fetch` gave.
 
-        Further keywords are those of `track` or `ct`. Without `wait`, the analysis is left in the queue.
-        A clip in which no spine is seen is stored with the status "needs boxes".
+        Further keywords are those of `track`, `ct` or `films`. Without `wait`, the analysis is left in the queue.
+        A clip or films in which no spine is seen is stored with the status "needs boxes".
         """
-        study = read_apart(study, series=series) if isinstance(study, str | Path) else study
-        marks, of_the_table = marks_and_options(boxes, trajectory)
+        study = read_apart(study, series=series) if isinstance(study, str | Path | list | tuple) else study
+        marks, untracked = marks_of(boxes, trajectory)
         check_option_names(kind_of(study), options)
         filing = Filing(
             patient,
             cohort,
             boxes=marks,
             truth=() if truth is None else bytes_of(truth, "truth"),
-            options=with_table_options(options, of_the_table),
+            options=options | untracked,
             simulated=simulated,
             visit_date=_as_date(date),
             issuer=issuer,
@@ -164,7 +164,9 @@ class Store:
         """Give a study's current result, or that of an earlier run of it."""
         stored = stored_run(self._store, self._run_of(study_id, run_id))
         main = stored.kind.sections(stored.result)[0]
-        return Results(stored.result, main, command="result", picture=partial(stored.kind.picture, stored))
+        picture = partial(stored.kind.picture, stored)
+        impression = stored.kind.impression(stored.result)
+        return Results(stored.result, main, command="result", picture=picture, impression=impression)
 
     def log(self, study_id: int) -> pd.DataFrame:
         """List who changed what in a study, oldest first."""
@@ -186,9 +188,9 @@ class Store:
         runs = studies.runs_of(self._store, study_id)
         check_option_names(kind, options)
         before = kind.options_of(runs[0]) if runs else kind.options_from(study.given)
-        marks, of_the_table = marks_and_options(boxes, None)
+        marks, of_the_table = parsed(marks_of(boxes)[0], kind.options_beside_boxes)
         marks = marks or (studies.marks_of(self._store, runs[0].id) if runs else [])
-        changed = replace(before, **kind.stated_options(self._store, with_table_options(options, of_the_table)))
+        changed = replace(before, **of_the_table | kind.stated_options(self._store, options))
         run_id = request_analysis(self._store, study_id, changed, boxes=marks, drop_corrections=drop_corrections)
         return self.wait(run_id) if wait else self._record(run_id)
 
@@ -212,6 +214,8 @@ class Store:
 
         A clip's track is judged again with other options, as in `pixel_mm=0.5`. A scan takes one edit: `rename="L5",
         to="L4"`, `remove="T7"`, `add=[x, y, z]`, `move="T7", to=[x, y, z]`, `ends=["T5", "T11"]` or `remove_angle=0`.
+        Films take options, for the one film `frame` or for all, or one edit: `level="L4", corner=0, to=[x, y]`,
+        `shift=1`, `remove="T7"` or `hips=[[x, y], [x, y]]`.
         """
         return self._record(decisions.correct(self._store, run_id, correction))
 
@@ -236,9 +240,9 @@ class Store:
         details.correct_study(self._store, study_id, visit_date=_as_date(date), **changes)
         return self.study(study_id)
 
-    def blank(self, study_id: int, areas: Sequence[Rectangle]) -> None:
-        """Blank areas (left, top, width, height) of a stored X-ray, for good."""
-        blank_study(self._store, study_id, areas)
+    def blank(self, study_id: int, areas: Sequence[Rectangle], *, frame: int | None = None) -> None:
+        """Blank areas (left, top, width, height) of a stored X-ray, for good. `frame` keeps it to one of its films."""
+        blank_study(self._store, study_id, areas, image_number=frame)
 
     def merge_patients(
         self, patient: str, into: str, *, issuer: str | None = None, into_issuer: str | None = None
@@ -252,12 +256,16 @@ class Store:
         return deleting.delete_patient(self._store, deleting.find_patient(self._store, patient, issuer))
 
     def curve_history(self, patient: str, *, issuer: str | None = None) -> pd.DataFrame:
-        """List each of a patient's coronal curves at each visit, with its change and whether that is a progression."""
-        history = cobb_history(self._store, deleting.find_patient(self._store, patient, issuer))
+        """List each of a patient's coronal curves at each visit, with its change and whether that is a progression.
+
+        Only the visits of one `series` are compared: the scans, or the films of one posture.
+        """
+        histories = cobb_histories(self._store, deleting.find_patient(self._store, patient, issuer))
         rows = [
-            {"curve": seen.curve, "study": study.id, "date": study.visit_date}
+            {"curve": seen.curve, "study": study.id, "date": study.visit_date, "series": series}
             | {name: getattr(seen.angle, name) for name in ("levels", "side", "angle_deg", "at_least")}
             | {"change_deg": seen.change_deg, "finding": OF_PROGRESSION[seen.finding].label}
+            for series, history in histories.items()
             for study, seen in history
         ]
         return pd.DataFrame(rows)
@@ -273,7 +281,7 @@ class Store:
     def cohort(
         self, *names: str, kind: str | None = None, simulated: bool | None = None, view: str | None = None
     ) -> Cohort:
-        """Give one cohort, or several together. Its statistics are of one kind of study, "cine" before "ct"."""
+        """Give one cohort, or several together. Its statistics are of one kind of study, "cine", "ct" or "films"."""
         studies.check_cohorts(self._store, names)
         return Cohort(self._store, names, {"kind": kind, "simulated": simulated, "view": view})
 

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
@@ -14,12 +14,11 @@ from typing import Any
 from sqlalchemy import delete, func, insert, select, update
 
 from analysis.errors import InputError, explained, will_pass
-from analysis.imaging.box_table import read_boxes
 from analysis.imaging.isolation import Reader
 from analysis.imaging.readers.sources import listed
 from analysis.imaging.tables.reading import table_bytes
 from analysis.workflows.cohorts.batches import new_batch
-from analysis.workflows.cohorts.manifest import Entry, Manifest
+from analysis.workflows.cohorts.manifest import Entry, Manifest, files_among
 from analysis.workflows.importing.filing import Filing, Imported, file_study
 from analysis.workflows.importing.storing import import_study
 from analysis.workflows.jobs.attempts import Attempt
@@ -180,12 +179,12 @@ def _outcome_of(store: Store, reader: Reader, job: Intake, request: dict[str, An
 def _import(store: Store, reader: Reader, job: Intake, request: dict[str, Any]) -> Imported:
     paths = {name: Path(path) for name, path in request["paths"].items()}
     filing = _filing_from(request["filing"], paths, job.batch)
-    fingerprint = _fingerprint(paths["file"], filing.patient, filing.issuer, request["series"], job.keep_text)
+    fingerprint = _fingerprint(files_among(paths), filing.patient, filing.issuer, request["series"], job.keep_text)
     with store.reading() as session:
         receipt = session.get(Receipt, fingerprint)
     if receipt and all(store.blobs.is_intact(image.blob) for image in get_study(store, receipt.study_id).images):
         return file_study(store, receipt.study_id, filing)
-    study = reader.read(paths["file"], series=request["series"])
+    study = reader.read(files_among(paths), series=request["series"])
     imported = import_study(store, study, filing, masks=() if job.keep_text else None)
     with store.writing() as session:
         session.merge(Receipt(fingerprint=fingerprint, study_id=imported.study_id))
@@ -196,16 +195,16 @@ def _filing_from(fields: dict[str, Any], paths: dict[str, Path], batch: str | No
     read: dict[str, Any] = {
         "batch": batch,
         "visit_date": fields["visit_date"] and date.fromisoformat(fields["visit_date"]),
-        "boxes": read_boxes(paths["boxes"]) if "boxes" in paths else (),
+        "boxes": table_bytes(paths["boxes"], "boxes") if "boxes" in paths else (),
         "truth": table_bytes(paths["truth"], "truth") if "truth" in paths else (),
     }
     return Filing(**fields | read)
 
 
-def _fingerprint(path: Path, *about: object) -> str:
+def _fingerprint(paths: Sequence[Path], *about: object) -> str:
     """Give a digest of the files' content, and not of their names."""
     digest = hashlib.sha256(repr(about).encode())
-    for name in listed(path):
+    for name in (name for path in paths for name in listed(path)):
         with name.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import islice
@@ -13,8 +13,9 @@ from typing import Any
 import pandas as pd
 
 from analysis.errors import InputError, explained
-from analysis.imaging.box_table import options_beside_boxes, parse_boxes
+from analysis.imaging.box_table import parse_boxes
 from analysis.imaging.tables.reading import NO, UNKNOWN, YES, column_name, number_in, table_bytes, table_rows
+from analysis.measures.motion.criteria import fused_segments
 from analysis.workflows.cohorts.covariates import decimal_marks, plain_number, typed
 from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.folders import reachable
@@ -57,6 +58,11 @@ VIEWS = {
     **dict.fromkeys(("lateral", "lat", "sagittal"), "lateral"),
     **dict.fromkeys(("frontal", "ap", "pa", "coronal"), "frontal"),
 }
+POSTURES = {
+    **dict.fromkeys(("standing", "erect", "upright"), "standing"),
+    **dict.fromkeys(("sitting", "seated"), "sitting"),
+    **dict.fromkeys(("lying", "supine", "prone", "recumbent"), "lying"),
+}
 IDENTIFYING = re.compile(
     r"(^|_)((sur|fore|first|last|full|family|given|patient|file)?name|initials|(date_?of_?)?birth(date|day)?|dob|born"
     r"|address|street|city|zip(code)?|post_?code|postal|(tele)?phone|mobile|e_?mail|mrn|ssn|nhs|accession)($|_)"
@@ -77,7 +83,7 @@ class Entry:
     @property
     def source(self) -> tuple:
         """What the rows of one study share."""
-        return self.paths and self.paths["file"], self.series
+        return self.paths and tuple(files_among(self.paths)), self.series
 
     def to_json(self) -> dict[str, Any]:
         """Give what importing the row needs, to be kept until its turn comes."""
@@ -106,6 +112,11 @@ class Manifest:
         shown = ("patient", "cohort", "file")
         rows = [(entry.line, *(entry.cells.get(name, "") for name in shown), entry.problem) for entry in self.entries]
         return pd.DataFrame(rows, columns=["line", *shown, "problem"])
+
+
+def files_among(paths: Mapping[str, Path]) -> list[Path]:
+    """Pick a row's one file or folder, or its several films, from among its paths."""
+    return [path for name, path in paths.items() if name.startswith("file")]
 
 
 def read_manifest(
@@ -200,15 +211,14 @@ def _entry(store: Store, line: int, cells: dict[str, str], folder: Path, marks: 
         raise InputError(cells[OVERFULL])
     if not cells.get("file"):
         raise InputError("The file is not given.")
-    paths = {}
-    for name in (name for name in ("file", "boxes", "truth") if cells.get(name)):
-        try:
-            paths[name] = reachable(store, folder / cells[name].replace("\\", "/").replace("\0", ""))
-            exists = paths[name].exists()
-        except (OSError, RuntimeError):
-            raise InputError(f"The {name} path is too long, runs in a loop of links, or may not be read.") from None
-        if not exists:
-            raise InputError(f"The {name} path matches nothing in the folder.")
+    paths = {name: _path(store, folder, name, cells[name]) for name in ("boxes", "truth") if cells.get(name)}
+    try:
+        paths["file"] = _path(store, folder, "file", cells["file"])
+    except InputError:
+        # One visit's films may be listed in one cell.
+        if len(parts := [part.strip() for part in re.split(r"[;|\n]", cells["file"]) if part.strip()]) < 2:
+            raise
+        paths |= {f"file {number}": _path(store, folder, "file", part) for number, part in enumerate(parts)}
     pixel_mm = number_in({"the calibration": cells.get("pixel_mm", "").removesuffix("mm").strip()}, "the calibration")
     series = number_in(cells, "series")
     anterior: Any = cells.get("anterior", "").lower() or None
@@ -219,10 +229,9 @@ def _entry(store: Store, line: int, cells: dict[str, str], folder: Path, marks: 
         "view": view,
     }
     if "boxes" in paths:
-        table = table_bytes(paths["boxes"], "boxes")
-        parse_boxes(table)
-        options |= {name: value for name, value in options_beside_boxes(table).items() if not options.get(name)}
+        parse_boxes(table_bytes(paths["boxes"], "boxes"))
     check_options(TrackOptions(**options))
+    options |= _options_among_covariates(cells)
     filing = Filing(
         cells.get("patient", ""),
         cells["cohort"],
@@ -238,6 +247,26 @@ def _entry(store: Store, line: int, cells: dict[str, str], folder: Path, marks: 
         },
     )
     return Entry(line, cells, "", filing, paths, None if math.isnan(series) else int(series))
+
+
+def _path(store: Store, folder: Path, column: str, text: str) -> Path:
+    try:
+        path = reachable(store, folder / text.replace("\\", "/").replace("\0", ""))
+        exists = path.exists()
+    except (OSError, RuntimeError):
+        raise InputError(f"The {column} path is too long, runs in a loop of links, or may not be read.") from None
+    if not exists:
+        raise InputError(f"The {column} path matches nothing in the folder.")
+    return path
+
+
+def _options_among_covariates(cells: dict[str, str]) -> dict[str, Any]:
+    """These columns are covariates, which may hold anything. Where one names a posture or a fusion, it is used too."""
+    fused = cells.get("fused", "")
+    return {
+        "posture": POSTURES.get(cells.get("posture", "").lower()),
+        "fused": fused_segments(fused) if re.match(r"[CTL][0-9]", fused.upper()) else None,
+    }
 
 
 def _yes_or_no(cells: dict[str, str], column: str) -> bool | None:

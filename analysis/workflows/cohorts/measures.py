@@ -6,11 +6,11 @@ from sqlalchemy import Select
 from analysis.errors import InputError
 from analysis.geometry.levels import LEVELS
 from analysis.measures.catalogue import MM
+from analysis.measures.curves.sagittal import SAGITTAL_CURVES
 from analysis.workflows.cohorts.sample import Sample
 from analysis.workflows.kinds import kind_named
 
 LARGEST_CURVE = "Largest coronal curve"
-SAGITTAL_CURVES = {"cervical": "Cervical lordosis", "thoracic": "Thoracic kyphosis", "lumbar": "Lumbar lordosis"}
 SITE_RANKS = {site: rank for rank, site in enumerate([LARGEST_CURVE, *SAGITTAL_CURVES.values(), *LEVELS])}
 # Why a patient's value stays out of a statistic.
 LOWER_BOUND = "only a lower bound"
@@ -57,6 +57,7 @@ def in_order(sites: pd.Series) -> pd.Categorical:
     """Order sites from head to foot. Any that is no curve, level or segment comes last."""
 
     def rank(site: str) -> tuple[list[int], str]:
-        return [SITE_RANKS.get(part, len(SITE_RANKS)) for part in site.split("-")], site
+        # What stands in brackets, such as a posture, only tells sites of one place apart.
+        return [SITE_RANKS.get(part, len(SITE_RANKS)) for part in site.partition(" (")[0].split("-")], site
 
     return pd.Categorical(sites, sorted(sites.unique(), key=rank), ordered=True)

@@ -140,7 +140,7 @@ def open_sample(
     view: str | None = None,
     study_id: int | None = None,
 ) -> Sample:
-    """Gather the clips ("cine") or scans ("ct") of the cohorts.
+    """Gather the clips ("cine"), scans ("ct") or "films" of the cohorts.
 
     Unless told otherwise, it takes clips before scans, real studies before simulated ones and lateral clips before
     frontal ones, where the cohorts have both. `study_id` keeps it to that one study.
@@ -225,6 +225,8 @@ def label(value: Any) -> str:
 
 
 def _array(values: tuple, kind: type) -> Any:
+    if kind is int and None in values:
+        kind = float
     return pd.Series(
         np.array(values, kind if kind in (float, bool, int) else object), dtype=str if kind is str else None
     )

@@ -7,13 +7,13 @@ from sqlalchemy import Select
 from analysis.measures.catalogue import Measure
 from analysis.measures.curves.angle import BY_METHOD
 from analysis.measures.curves.criteria import MIN_BODIES_FOR_NORMAL
+from analysis.measures.curves.sagittal import SAGITTAL_CURVES
 from analysis.measures.findings import Finding
 from analysis.workflows.cohorts.findings import Findings, for_each
 from analysis.workflows.cohorts.measures import (
     LARGEST_CURVE,
     LOWER_BOUND,
     PARTLY_SEEN,
-    SAGITTAL_CURVES,
     UNCERTAIN_LEVEL,
 )
 from analysis.workflows.cohorts.sample import Sample

@@ -10,12 +10,13 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from analysis.errors import InputError
-from analysis.imaging.archive import read_archived_origin
+from analysis.imaging.archive import read_archived_source
 from analysis.imaging.dicom.references import Authorship, source_datasets
-from analysis.imaging.dicom.report import SCHEME, Quantity
+from analysis.imaging.dicom.report import SCHEME, Group, Quantity
 from analysis.imaging.origin import SourceImage
 from analysis.measures.catalogue import Measure, measures_of
-from analysis.measures.findings import Term
+from analysis.measures.findings import OF_MOTION, Term
+from analysis.measures.motion.rows import SegmentFinding
 from analysis.workflows.records.stored_run import stored_run
 from analysis.workflows.records.studies import Run, Study, current_run, get_run
 from analysis.workflows.site.roles import log_access
@@ -26,14 +27,21 @@ from db.store import Store
 class DicomContext:
     """Whose a result is, who made it, and the images that it refers to."""
 
-    header: Mapping[str, str]
-    images: Sequence[SourceImage]
+    # Each stored image's header, with the files that it was read from.
+    series: Sequence[tuple[Mapping[str, str], Sequence[SourceImage]]]
     patient: Mapping[str, Any]
     by: Authorship
 
+    @property
+    def images(self) -> list[SourceImage]:
+        """All of the study's files."""
+        return [image for _, images in self.series for image in images]
+
     def sources(self, **geometry: Any) -> list[Dataset]:
         """Give a stand-in for each of the study's files."""
-        return source_datasets(self.header, self.images, self.patient, **geometry)
+        return [
+            one for header, images in self.series for one in source_datasets(header, images, self.patient, **geometry)
+        ]
 
 
 def dicom_results(store: Store, run_id: int, patient: Mapping[str, Any] | None = None) -> dict[str, Dataset]:
@@ -44,7 +52,7 @@ def dicom_results(store: Store, run_id: int, patient: Mapping[str, Any] | None =
     stored = stored_run(store, run_id)
     study = stored.study
     run = stored.run
-    images = _source_images(store, study)
+    series = _source_series(store, study)
     log_access(store, f"Exported run {run_id} as DICOM", study.id)
     # A saved result has the stored id alone, and so differs from the one that is sent.
     variant = "" if patient else f" saved for {study.patient}"
@@ -54,7 +62,7 @@ def dicom_results(store: Store, run_id: int, patient: Mapping[str, Any] | None =
         amends=_authorship(study, get_run(store, run.amends_id), variant) if run.amends_id else None,
         is_superseded=current_run(store, study.id).id != run.id,
     )
-    return stored.kind.dicom_results(stored, DicomContext(study.header, images, patient, by))
+    return stored.kind.dicom_results(stored, DicomContext(series, patient, by))
 
 
 def dicom_files(store: Store, run_id: int) -> dict[str, bytes]:
@@ -83,20 +91,34 @@ def quantities_of(row: Any, *, bound: str = "") -> list[Quantity]:
     return [quantity_of(measure, value, bound=bound) for measure, value in values.items() if value is not None]
 
 
+def segment_group(segment: SegmentFinding) -> Group:
+    """Give one segment's ranges and finding as a group of a structured report."""
+    return Group(
+        name=segment.segment,
+        levels=segment.segment.split("-"),
+        quantities=quantities_of(segment, bound="" if segment.whole_movement else "At least"),
+        verdict=verdict_of(OF_MOTION[segment.finding]),
+        remark=f"{segment.criteria}: {segment.reason}",
+    )
+
+
 def verdict_of(term: Term) -> Code:
     """Code a finding."""
     return Code(term.code or term.word, SCHEME, term.label)
 
 
-def _source_images(store: Store, study: Study) -> list[SourceImage]:
-    images: list[SourceImage] = []
-    for image in study.images:
-        with store.blobs.open(image.blob) as file:
-            images += read_archived_origin(file).images
-    uids = [study.header.get(f"{part}InstanceUID") for part in ("Study", "Series")]
-    if not images or not all(uids) or not all(image.uid and image.class_uid for image in images):
-        raise InputError("The study did not come as DICOM with its UIDs, so a result has no images to refer to.")
-    return images
+def _source_series(store: Store, study: Study) -> list[tuple[Mapping[str, str], Sequence[SourceImage]]]:
+    series: list[tuple[Mapping[str, str], Sequence[SourceImage]]] = []
+    for stored in study.images:
+        with store.blobs.open(stored.blob) as file:
+            header, origin = read_archived_source(file)
+        uids = [header.get(f"{part}InstanceUID") for part in ("Study", "Series")]
+        if not origin.images or not all(uids) or not all(image.uid and image.class_uid for image in origin.images):
+            raise InputError("The study did not come as DICOM with its UIDs, so a result has no images to refer to.")
+        series.append((header, origin.images))
+    if len({header["StudyInstanceUID"] for header, _ in series}) > 1:
+        raise InputError("The films are of several DICOM studies, and a result can belong to only one.")
+    return series
 
 
 def _authorship(study: Study, run: Run, variant: str) -> Authorship:

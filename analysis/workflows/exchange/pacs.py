@@ -13,11 +13,9 @@ from typing import Any
 from pydicom import Dataset
 
 from analysis.errors import InputError
-from analysis.imaging.cine import Cine
 from analysis.imaging.isolation import read_apart
 from analysis.imaging.readers.limits import MAX_FILES, MAX_UNPACKED_BYTES, size_text
-from analysis.imaging.readers.offers import X_RAY_MODALITIES
-from analysis.imaging.volume import Volume
+from analysis.imaging.readers.offers import X_RAY_MODALITIES, AnyStudy
 from analysis.scratch import scratch_folder
 from analysis.workflows.exchange.dicomweb import Pacs, connected
 from analysis.workflows.site.roles import CLINICIAN, log_access, require
@@ -83,7 +81,7 @@ def fetched(store: Store, study_uid: str) -> Iterator[Path]:
         yield folder
 
 
-def fetch(store: Store, study_uid: str, *, series: int | None = None) -> Cine | Volume:
+def fetch(store: Store, study_uid: str, *, series: int | None = None) -> AnyStudy:
     """Fetch a study and read it."""
     with fetched(store, study_uid) as folder:
         return read_apart(folder, series=series)

@@ -1,7 +1,7 @@
 """Blanking what identifies someone in an image's pixels, before it is stored or after."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO
 
@@ -19,6 +19,8 @@ from analysis.workflows.site.roles import CLINICIAN, require
 from db.store import Store
 from db.tables import Study, StudyImage
 
+# The rectangles to blank on every image, or on each by its number. None has them found.
+Masks = Sequence[Rectangle] | Mapping[int, Sequence[Rectangle]] | None
 TEXT_NOT_FOUND = (
     "The header says that the picture shows who the patient is, but no such text was found to blank. "
     "Look at it, and then give the area with --blank, or store it as it is with --keep-text."
@@ -28,6 +30,11 @@ TEXT_NOT_FOUND = (
 def text_in(image: Image) -> list[Rectangle]:
     """Find the text that is burned into an image, if it is of a kind that can be blanked."""
     return find_text(image.pages) if image.can_be_blanked else []
+
+
+def by_image(masks: Masks, count: int) -> list[Sequence[Rectangle] | None]:
+    """Give each of so many images its own masks."""
+    return [masks.get(number, ()) if isinstance(masks, Mapping) else masks for number in range(count)]
 
 
 def masks_for(image: Image) -> list[Rectangle]:
@@ -55,19 +62,21 @@ def blank_study(store: Store, study_id: int, masks: Sequence[Rectangle], *, imag
     """
     require(store, CLINICIAN)
     study = get_study(store, study_id)
+    if image_number not in (None, *range(len(study.images))):
+        raise InputError(f"The images of this study are the frames 0 to {len(study.images) - 1}.")
     for stored in study.images if image_number is None else [study.images[image_number]]:
         _blank_image(store, study, stored, masks)
 
 
 def renew_pixels(
-    store: Store, study: Study, images: Sequence[Image], masks: Sequence[Rectangle] | None, *, are_its_own: bool
+    store: Store, study: Study, images: Sequence[Image], all_masks: Masks, *, are_its_own: bool
 ) -> list[str]:
     """Mend a stored study's pixels if they are damaged, blank what is not blank yet, and say what was done.
 
     Only `images` that `are_its_own`, and no lossy copy, can mend it.
     """
     notes = []
-    for stored, image in zip(study.images, images, strict=True):
+    for stored, image, masks in zip(study.images, images, by_image(all_masks, len(images)), strict=True):
         # Whoever stored it has answered for any text that is not found.
         new_masks = _uncovered(stored, text_in(image) if masks is None else masks)
         if stored.masks and masks is not None and not masks:

@@ -6,12 +6,14 @@ from datetime import date
 
 import numpy as np
 
+from analysis.imaging.film import Radiographs
 from analysis.measures.motion.segments import measure_segments
 from analysis.simulation.clip_sets import phantom_anatomy
 from analysis.simulation.detector import Detector
 from analysis.simulation.fluoroscopy import simulate_clip
 from analysis.simulation.movement import Movement
 from analysis.simulation.phantom import make_phantom
+from analysis.simulation.radiographs import film_pair, frontal_film
 from analysis.workflows.cohorts.batches import compare_trackers, new_batch
 from analysis.workflows.importing.filing import Filing, file_study
 from analysis.workflows.importing.storing import import_study
@@ -72,6 +74,12 @@ def import_demo(store: Store) -> Iterator[int]:
             patient, COHORT, truth=centres, simulated=True, visit_date=visit_date, covariates=covariates, batch=batch
         )
         yield import_study(store, phantom.volume, filing).run_id
+        if visit_date:
+            # The same curve on a film of that visit, for the patient's page.
+            film = replace(frontal_film(phantom.volume, seed=number), posture="standing")
+            yield import_study(store, Radiographs((film,)), replace(filing, truth=()), masks=()).run_id
+    filing = Filing("demo-film-pair", COHORT, simulated=True, covariates=_person(rng), batch=batch)
+    yield import_study(store, film_pair(anatomy, Movement(slip_mm={"L4": 7.0})), filing, masks=()).run_id
     compare_trackers(store, [COHORT], ["siamese", "ecc"])
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from analysis.geometry.boxes import Box
+from analysis.imaging.box_table import parse_boxes
 from analysis.workflows.analysing import asks_the_same, queue_run, request_of
 from analysis.workflows.jobs.queue import Queue, open_queue
 from analysis.workflows.kinds import Request, kind_named
@@ -26,7 +27,8 @@ from db.tables import Covariate, Run, Study
 class Filing:
     """Whose a study is, and what comes with it. None leaves a stored study's value alone.
 
-    `options` are the kind's own, or a mapping from which the kind takes what it knows. `truth` may be a table's bytes.
+    `options` are the kind's own, or a mapping from which the kind takes what it knows. `boxes` and `truth` may be
+    a table's bytes, and the options in a table of marks hold where no other is stated.
     With no `issuer`, the header's is taken if the header has this very patient id. `same_patient` says whether a
     stored patient with this id is the same person, where that is in doubt. `cleared` names covariates to remove.
     A run in a `batch` waits behind single studies.
@@ -34,7 +36,7 @@ class Filing:
 
     patient: str
     cohort: str
-    boxes: Sequence[Box] = ()
+    boxes: Sequence[Box] | bytes = ()
     truth: Any = ()
     options: Any = None
     simulated: bool | None = None
@@ -91,10 +93,15 @@ def check_filing(store: Store, study: Study, filing: Filing) -> CheckedFiling:
         stated = {name: value for name, value in asdict(options).items() if value != defaults[name]}
     else:
         stated = kind.stated_options(store, filing.options) if isinstance(filing.options, Mapping) else {}
-        options = replace(kind.usual_options(store), **stated)
+        options = kind.usual_options(store)
+    boxes = filing.boxes
+    if isinstance(boxes, bytes):
+        stated = kind.options_beside_boxes(boxes) | stated
+        boxes = parse_boxes(boxes)
+    options = replace(options, **stated)
     truth = kind.parse_truth(filing.truth) if isinstance(filing.truth, bytes) else filing.truth
     files = {TRUTH_FILE: kind.truth_table(truth)} if truth else {}
-    request = Request(options, filing.boxes, truth)
+    request = Request(options, boxes, truth)
     kind.check_request(study, request)
     return CheckedFiling(filing, request, stated, files)
 

@@ -6,17 +6,17 @@ from typing import Any
 
 from analysis.errors import InputError
 from analysis.imaging.image import Rectangle
-from analysis.workflows.importing.blanking import text_in
+from analysis.workflows.importing.blanking import Masks, text_in
 from analysis.workflows.kinds import StudyKind, kind_of
 
 
-def masks_asked_for(study: Any, areas: Sequence[Rectangle], *, keep_text: bool) -> Sequence[Rectangle] | None:
-    """Give what to blank: the user's areas, with any text that is found unless that is to be kept."""
+def masks_asked_for(study: Any, areas: Sequence[Rectangle], *, keep_text: bool) -> Masks:
+    """Give what to blank: the user's areas on every image, with any text that is found unless that is to be kept."""
     if keep_text:
         return areas
     if not areas:
         return None
-    return [*(area for image in kind_of(study).images_of(study) for area in text_in(image)), *areas]
+    return {number: [*text_in(image), *areas] for number, image in enumerate(kind_of(study).images_of(study))}
 
 
 def check_option_names(kind: StudyKind, options: Mapping[str, Any]) -> None:

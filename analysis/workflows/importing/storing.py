@@ -8,8 +8,8 @@ from typing import Any
 
 from analysis.imaging.archive import content_digest
 from analysis.imaging.burned_text import with_masks
-from analysis.imaging.image import Image, Rectangle
-from analysis.workflows.importing.blanking import archived, check_masks, masks_for, renew_pixels
+from analysis.imaging.image import Image
+from analysis.workflows.importing.blanking import Masks, archived, by_image, check_masks, masks_for, renew_pixels
 from analysis.workflows.importing.copies import stored_copy_of, with_digest
 from analysis.workflows.importing.filing import Filing, Imported, apply_filing, check_filing, file_study
 from analysis.workflows.importing.patients import patient_for
@@ -23,7 +23,7 @@ from db.store import Store
 from db.tables import Study, StudyImage
 
 
-def import_study(store: Store, study: Any, filing: Filing, *, masks: Sequence[Rectangle] | None = None) -> Imported:
+def import_study(store: Store, study: Any, filing: Filing, *, masks: Masks = None) -> Imported:
     """Store a study and queue its analysis, or store nothing. Importing it again applies what has changed.
 
     Text that is burned into its images is found and blanked first, unless `masks` says what to blank.
@@ -35,8 +35,9 @@ def import_study(store: Store, study: Any, filing: Filing, *, masks: Sequence[Re
     row = _row_for(kind, images, filing)
     issuer = _issuer_for(images[0], filing)
     checked = check_filing(store, row, filing)
-    for image in images:
-        check_masks(image, masks or ())
+    masked = list(zip(images, by_image(masks, len(images)), strict=True))
+    for image, own in masked:
+        check_masks(image, own or ())
     if stored := stored_copy_of(store, row, images, filing.patient, issuer):
         pixel_notes = renew_pixels(store, stored, images, masks, are_its_own=stored.digest == row.digest)
         imported = file_study(store, stored.id, filing, issuer=issuer)
@@ -44,7 +45,7 @@ def import_study(store: Store, study: Any, filing: Filing, *, masks: Sequence[Re
     # Asked before the long work of blanking and packing, and again when it counts.
     with store.reading() as session:
         patient_for(session, filing.patient, issuer, [filing.cohort], filing.same_patient)
-    images = [with_masks(image, masks_for(image) if masks is None else masks) for image in images]
+    images = [with_masks(image, masks_for(image) if own is None else own) for image, own in masked]
     row.notes = list(dict.fromkeys(note for image in images for note in image.notes))
     queue = open_queue(store)
     with ExitStack() as stack:

@@ -38,6 +38,9 @@ def _story(stored: StoredRun) -> Iterator[Flowable]:
     if corrections := [one for one in lineage if one.by_hand and not is_going_back(one)]:
         yield heading("Corrected by hand")
         yield from (text(f"{one.change}, by {one.author}.") for one in corrections)
+    if impression := kind.impression(stored.result):
+        yield heading("Impression")
+        yield from (text(f"{term}. {sentence}") for term, sentence in impression)
     main, *further = kind.sections(stored.result)
     yield _section(main)
     if png := kind.picture(stored):

@@ -1,6 +1,7 @@
 """An image's pages, as pictures that a browser can show."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -8,11 +9,14 @@ import numpy as np
 from analysis.imaging.archive import read_archived_frames
 from analysis.imaging.display import in_one_window, jpeg_url
 from analysis.imaging.image import Image, Rectangle
+from analysis.imaging.readers.limits import MAX_FILMS
+from db.blobs import Blobs
 from db.store import Store
 from db.tables import StudyImage
 
 MAX_PLAYBACK_FRAMES = 400
 PREVIEW_PX = 560
+FILM_SIDE_PX = 2400
 MASK_BGR = (0, 140, 255)
 # Pictures are asked for at every click, and only the first reads the whole blob to check it.
 _verified: set[str] = set()
@@ -34,6 +38,19 @@ def grey_frames(store: Store, image: StudyImage, indices: Sequence[int], *, max_
 def frame_pictures(store: Store, image: StudyImage, indices: Sequence[int], *, max_side_px: int) -> list[str]:
     """Give stored pages as data addresses."""
     return [jpeg_url(grey) for grey in grey_frames(store, image, indices, max_side_px=max_side_px)]
+
+
+def film_picture(store: Store, image: StudyImage) -> str:
+    """Give a stored film as a data address."""
+    return _film_picture(store.blobs, image.blob)
+
+
+# A film is shown again after each correction. Blanking gives it another blob.
+@lru_cache(maxsize=MAX_FILMS)
+def _film_picture(blobs: Blobs, blob: str) -> str:
+    with blobs.open(blob) as file:
+        (pixels,) = read_archived_frames(file, [0])
+    return jpeg_url(next(in_one_window(pixels, [pixels], max_side_px=FILM_SIDE_PX)), quality=88)
 
 
 def preview_picture(image: Image, masks: Sequence[Rectangle], *, page: int) -> str:

@@ -6,12 +6,13 @@ Each names the run that the user saw, and is refused if the study has had a newe
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from analysis.errors import InputError
 from analysis.workflows.records.blob_keeping import writing_with_blobs
 from analysis.workflows.records.rows import read_rows
 from analysis.workflows.records.runs import add_results, add_run, check_newest, finished_fields, log_event, newest_run
-from analysis.workflows.records.stored_run import stored_run
+from analysis.workflows.records.stored_run import StoredRun, stored_run
 from analysis.workflows.records.studies import finished_run, get_run, marks_in, study_row
 from analysis.workflows.review.drafts import NOTES, drop_draft
 from analysis.workflows.site.roles import CLINICIAN, require
@@ -47,14 +48,21 @@ def correct(store: Store, run_id: int, correction: Any, *, seen_run_id: int | No
     seen = stored_run(store, seen_run_id) if seen_run_id else stored
     if (corrected := stored.kind.correct(stored, correction, seen)) is None:
         return run_id
+    marks = stored.marks if corrected.marks is None else corrected.marks
     fields = finished_fields(corrected.result)
     fields |= {"method": stored.run.method, "parent_id": run_id, "by_hand": corrected.by_hand}
     with writing_with_blobs(store, corrected.result.all_files()) as (session, blobs):
         study = study_row(session, stored.study.id)
         check_newest(session, study.id, run_id)
-        run = add_run(session, study, corrected.parameters, corrected.change, marks=stored.marks, **fields)
-        add_results(session, run.id, corrected.result.rows, queries.files_of(session, run_id) | blobs)
+        run = add_run(session, study, corrected.parameters, corrected.change, marks=marks, **fields)
+        add_results(session, run.id, corrected.result.rows, _kept_files(session, stored) | blobs)
         return run.id
+
+
+def _kept_files(session: Session, stored: StoredRun) -> dict[str, str]:
+    """A correction keeps its parent's files, such as the truth, but no table that it may no longer have."""
+    tables = {f"{table.name}.csv" for table in stored.kind.tables}
+    return {name: blob for name, blob in queries.files_of(session, stored.run.id).items() if name not in tables}
 
 
 def go_back_to(store: Store, run_id: int, *, seen_run_id: int | None = None) -> int:

@@ -1,8 +1,9 @@
 """What a reader changed between two runs of a clip: in words, and carried over onto another reader's run."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from analysis.geometry.boxes import Box
 from analysis.geometry.levels import head_to_foot
@@ -12,7 +13,9 @@ from analysis.workflows.options import TrackOptions
 MAX_NAMED_CHANGES = 6
 
 
-def describe_marks_change(before: Sequence[Box], after: Sequence[Box]) -> str:
+def describe_marks_change(
+    before: Sequence[Box], after: Sequence[Box], *, picture_name: Callable[[int], str] = "frame {}".format
+) -> str:
     """Say which boxes were added, moved or removed, as in "moved L4 on frame 48". Nothing changed gives ""."""
     old = _by_place(before)
     new = _by_place(after)
@@ -23,7 +26,8 @@ def describe_marks_change(before: Sequence[Box], after: Sequence[Box]) -> str:
         if was != now:
             levels[frame, "removed" if now is None else "marked" if was is None else "moved"].append(level)
     phrases = [
-        f"{verb} {', '.join(head_to_foot(some))} on frame {frame}" for (frame, verb), some in sorted(levels.items())
+        f"{verb} {', '.join(head_to_foot(some))} on {picture_name(frame)}"
+        for (frame, verb), some in sorted(levels.items())
     ]
     more = [f"{len(phrases) - MAX_NAMED_CHANGES} more changes"] if len(phrases) > MAX_NAMED_CHANGES else []
     return "; ".join(phrases[:MAX_NAMED_CHANGES] + more)
@@ -38,6 +42,7 @@ def describe_options_change(before: TrackOptions, after: TrackOptions) -> str:
         return [
             f"tracker {options.tracker}",
             f"criteria of {criteria_of(options.criteria).name}",
+            f"fused at {', '.join(options.fused) or 'no level'}",
             str(stated or unstated),
             f"facing {options.anterior or 'not stated'}",
             f"view {options.view or 'not stated'}",
@@ -58,7 +63,7 @@ def carried_over(base: Sequence[Box], mine: Sequence[Box], theirs: Sequence[Box]
     return [replace(box, is_outline=False) if box.level in redrawn else box for box in kept] + own
 
 
-def options_carried_over(base: TrackOptions, mine: TrackOptions, theirs: TrackOptions) -> TrackOptions:
+def options_carried_over(base: Any, mine: Any, theirs: Any) -> Any:
     """Give another reader's options with my changes on top. We both started from `base`."""
     return replace(theirs, **{name: value for name, value in vars(mine).items() if value != getattr(base, name)})
 

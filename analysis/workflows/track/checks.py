@@ -12,7 +12,7 @@ from analysis.marking.checks.marks import checked_marks
 from analysis.marking.checks.tracks import column_of, trajectory_from_table
 from analysis.measures.motion.criteria import criteria_of
 from analysis.tracking.interface import check_boxes, check_frames, find_tracker
-from analysis.workflows.options import IMPORTED, TrackOptions
+from analysis.workflows.options import IMPORTED, Stated, TrackOptions
 
 # A spine's size against an adult's. The smallest is a child's of about four.
 SMALLEST_SPINE = 0.58
@@ -54,7 +54,7 @@ def check_request(shape: Sequence[int], boxes: Sequence[Box], options: TrackOpti
 
 
 def plausible_calibration(
-    column: Sequence[Box], options: TrackOptions, own: Calibration | None
+    column: Sequence[Box], options: TrackOptions | Stated, own: Calibration | None
 ) -> tuple[Calibration | None, str | None]:
     """Give the calibration to measure by, and a note where it had to be set aside. `own` is the clip's.
 

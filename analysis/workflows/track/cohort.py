@@ -6,6 +6,7 @@ from sqlalchemy import Select
 
 from analysis.measures.catalogue import Measure
 from analysis.measures.findings import Finding
+from analysis.measures.motion.criteria import FUSION
 from analysis.measures.motion.instability import NOT_COVERED
 from analysis.workflows.cohorts.findings import Findings, for_each
 from analysis.workflows.cohorts.measures import LOWER_BOUND, PARTLY_SEEN, in_order
@@ -34,10 +35,15 @@ def findings(sample: Sample, criteria: str | None) -> Findings:
     """Gather each patient's findings at each segment, by the named criteria or else by the commonest."""
     studies = sample.one_each().index
     is_covered = sql_table(SEGMENTS).c.reason != NOT_COVERED
-    rows = sample.rows(SEGMENTS, "segment", "finding", "criteria", "whole_movement", covered=is_covered)
-    rows = rows[rows["study"].isin(studies)]
-    used = sorted(rows["criteria"].value_counts().index, key=lambda name: name != criteria)
-    kept = studies.difference(rows.loc[~rows["criteria"].isin(used[:1]), "study"], sort=False)
+    rows = sample.rows(SEGMENTS, "segment", "finding", "criteria", "whole_movement", "view", covered=is_covered)
+    rows = rows[rows["study"].isin(studies) & (rows["view"] == (sample.view or "lateral"))]
+    # A fused level has limits of its own under any criteria, and so is a site of its own.
+    is_fused = rows["criteria"] == FUSION
+    rows = rows.assign(segment=rows["segment"].mask(is_fused, rows["segment"] + " (fused)"))
+    free = rows[~is_fused]
+    used = sorted(free["criteria"].value_counts().index, key=lambda name: name != criteria)
+    kept = studies.difference(free.loc[~free["criteria"].isin(used[:1]), "study"], sort=False)
+    judged_sites = list(free.loc[free["covered"] & free["study"].isin(kept), "segment"].unique())
     rows = rows[rows["study"].isin(kept)]
     rows = rows.assign(
         site=in_order(rows["segment"]),
@@ -48,7 +54,7 @@ def findings(sample: Sample, criteria: str | None) -> Findings:
         for_each(kept, rows.pivot(index="study", columns="site", values=name).sort_index(axis=1).rename(columns=str))
         for name in ("flagged", "assessed")
     )
-    judged_sites = list(rows.loc[rows["covered"], "segment"].unique())
     flagged[ANY_SEGMENT] = flagged.any(axis=1)
-    assessed[ANY_SEGMENT] = assessed[judged_sites].all(axis=1) & bool(judged_sites)
+    fused_or_free = [assessed[site] | assessed.get(f"{site} (fused)", False) for site in judged_sites]
+    assessed[ANY_SEGMENT] = np.all(fused_or_free, axis=0) & bool(judged_sites)
     return Findings(flagged, assessed, used, len(studies) - len(kept))

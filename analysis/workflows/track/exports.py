@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from analysis.measures.findings import OF_MOTION
 from analysis.measures.motion.kinematics import change_from_start
 from analysis.workflows.records.stored_run import StoredRun
 from analysis.workflows.report.colours import LEVEL_COLOURS, LEVEL_DASHES
@@ -45,19 +44,10 @@ def report_picture(stored: StoredRun) -> bytes:
 
 def dicom_results(stored: StoredRun, context: "DicomContext") -> dict[str, Any]:
     """Give the ranges and findings as a structured report."""
-    from analysis.imaging.dicom.report import Group, structured_report
-    from analysis.workflows.exchange.dicom_export import quantities_of, verdict_of
+    from analysis.imaging.dicom.report import structured_report
+    from analysis.workflows.exchange.dicom_export import segment_group
 
-    groups = [
-        Group(
-            name=segment.segment,
-            levels=segment.segment.split("-"),
-            quantities=quantities_of(segment, bound="" if segment.whole_movement else "At least"),
-            verdict=verdict_of(OF_MOTION[segment.finding]),
-            remark=f"{segment.criteria}: {segment.reason}",
-        )
-        for segment in load_motion(stored).segments
-    ]
+    groups = [segment_group(segment) for segment in load_motion(stored).segments]
     return {"report.dcm": structured_report(context.sources(), groups, context.by)}
 
 

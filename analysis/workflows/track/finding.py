@@ -11,7 +11,7 @@ from analysis.geometry.boxes import MIN_BOX_PX, Box
 from analysis.geometry.trajectory import Track
 from analysis.imaging.cine import Cine
 from analysis.marking.checks.marks import checked_marks
-from analysis.marking.checks.sight import check_boxes_hold_bodies, disputed_name, spine_near
+from analysis.marking.checks.sight import check_boxes_hold_bodies, dispute_of_names, spine_near
 from analysis.marking.clips import mark_average, mark_one_frame
 from analysis.marking.finder import load_finder
 from analysis.marking.found import Aspect, FoundSpine
@@ -41,7 +41,7 @@ def find_and_track(cine: Cine, track_from: Callable[[Sequence[Box]], Track], dev
     if first is None:
         raise InputError(NO_SPINE_SEEN)
     first = first.with_sure_ends(MIN_END_CONFIDENCE)
-    track = track_from(_marks_of(first, frame))
+    track = track_from(marks_of(first, frame))
     averaged = mark_average(cine.frames, track.trajectory, frame, first, network) or first
     spine = averaged.with_sure_ends(MIN_END_CONFIDENCE)
     gaps_px = np.linalg.norm(spine.centres_px[:, None] - first.centres_px, axis=-1)
@@ -50,7 +50,7 @@ def find_and_track(cine: Cine, track_from: Callable[[Sequence[Box]], Track], dev
         # A landmark that one frame showed plainly still counts, whether it bears the names out or contradicts them.
         names_agree = len(pairs) > 0 and all(spine.levels[own] == first.levels[other] for own, other in pairs)
         spine = replace(spine, names_are_certain=names_agree)
-    marks = _marks_of(spine, frame)
+    marks = marks_of(spine, frame)
     if not len(pairs) == len(spine.levels) == len(first.levels):
         return MarkedTrack(track_from(marks), marks, spine.aspect)
     shapes = zip(track.trajectory.shapes, spine.levels, strict=True)
@@ -70,14 +70,11 @@ def check_and_track(
     if spine is None:
         return MarkedTrack(track_from(marks), marks, None)
     check_boxes_hold_bodies(column, spine)
-    dispute = None
-    if names := disputed_name(column, spine):
-        dispute = f"By the picture's landmarks, the body marked as {names[0]} is {names[1]}. Check the names."
-    return MarkedTrack(track_from(marks), marks, spine.aspect, dispute)
+    return MarkedTrack(track_from(marks), marks, spine.aspect, dispute_of_names(column, spine))
 
 
-def _marks_of(spine: FoundSpine, frame: int) -> list[Box]:
-    """The bodies as marks. They pass the same check as a reader's, or count as not found."""
+def marks_of(spine: FoundSpine, frame: int) -> list[Box]:
+    """Give the bodies as marks. They pass the same check as a reader's, or count as not found."""
     boxes = spine.boxes(frame)
     if min(box.size_px.min() for box in boxes) < MIN_BOX_PX / 2:
         raise InputError(NO_SPINE_SEEN)

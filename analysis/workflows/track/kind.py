@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.errors import InputError
 from analysis.geometry.boxes import Box, in_order
-from analysis.imaging.box_table import parse_boxes
+from analysis.imaging.box_table import options_beside_boxes, parse_boxes
 from analysis.imaging.cine import Cine
 from analysis.imaging.tables.writing import boxes_table, csv_bytes
 from analysis.measures.catalogue import DEGREES, PX, SECONDS, Measure, measures_of
 from analysis.measures.motion.criteria import criteria_of
 from analysis.measures.motion.rows import SegmentCurves
-from analysis.workflows.kinds import Correction, Request, Section, StudyKind
+from analysis.workflows.kinds import Correction, Request, Section
 from analysis.workflows.options import IMPORTED, TrackOptions
-from analysis.workflows.site.criteria import find_criteria
 from analysis.workflows.tables import ERRORS, MEASURES, PHASES, SCORES, SEGMENTS
 from analysis.workflows.track import cohort, exports, sections
 from analysis.workflows.track.changes import describe_marks_change, describe_options_change
@@ -25,12 +24,12 @@ from analysis.workflows.track.measuring import measure_clip
 from analysis.workflows.track.pipeline import analyse_cine
 from analysis.workflows.track.result import MotionResult
 from analysis.workflows.track.stored import for_the_store, load_motion
+from analysis.workflows.x_rays import XRayKind
 
 if TYPE_CHECKING:
     from analysis.progress import Progress
     from analysis.workflows.records.stored_run import StoredRun
     from analysis.workflows.results import Result
-    from db.store import Store
     from db.tables import Run, Study
 
 FRAME = {"frame": Measure("Frame", "Counted from 0")}
@@ -44,10 +43,10 @@ POSE = {
     "angle_deg": Measure("Angle", "Of the width axis, clockwise on screen", DEGREES),
 }
 CONFIDENCE = {"confidence": Measure("Confidence", "From 0 to 1")}
-JUDGING_OPTIONS = ("criteria", "pixel_mm", "scale", "anterior", "view")
+JUDGING_OPTIONS = ("criteria", "fused", "pixel_mm", "scale", "anterior", "view")
 
 
-class ClipKind(StudyKind):
+class ClipKind(XRayKind):
     """Vertebrae are marked, tracked through the frames, and judged by how they move on each other."""
 
     name = "cine"
@@ -55,12 +54,12 @@ class ClipKind(StudyKind):
     study_type = image_type = Cine
     tables = (SEGMENTS, MEASURES, ERRORS, PHASES, SCORES)
     options_type = TrackOptions
-    takes_marks = True
     report_title = "Spinal motion from fluoroscopy"
     site_title = "Segment"
     counting_rule = "A segment counts where its whole movement was seen, and Any segment where that holds for them all."
     thresholded = ("translation_range_pct", "translation_range_mm", "rotation_range_deg")
 
+    options_beside_boxes = staticmethod(options_beside_boxes)  # type: ignore[assignment]
     load = staticmethod(load_motion)
     picture = staticmethod(exports.report_picture)
     dicom_results = staticmethod(exports.dicom_results)
@@ -89,17 +88,6 @@ class ClipKind(StudyKind):
         if isinstance(truth, Mapping):
             raise InputError("This is a clip, and its truth is a table of boxes.")
         return csv_bytes(boxes_table(in_order(truth)))
-
-    def stated_options(self, store: Store, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Pick the options, with the site's own criteria spelt out."""
-        stated = super().stated_options(store, given)
-        if isinstance(stated.get("criteria"), str):
-            stated["criteria"] = find_criteria(store, stated["criteria"])
-        return stated
-
-    def usual_options(self, store: Store) -> TrackOptions:
-        """Give the defaults, with the criteria that the site has chosen."""
-        return TrackOptions(criteria=find_criteria(store))
 
     def options_again(self, run: Run, changes: Mapping[str, Any]) -> TrackOptions:
         """Keep the scale and the facing. Another program's trajectory is never tracked."""
@@ -171,7 +159,7 @@ class ClipKind(StudyKind):
     def sections(self, result: Result) -> list[Section]:
         """Give the findings and the further measures."""
         assert isinstance(result, MotionResult)
-        return [sections.findings_section(result), sections.measures_section(result)]
+        return [sections.findings_section(result), sections.measures_section(result.measures)]
 
     def downloads(self) -> dict[str, tuple[str, Callable[[StoredRun], bytes]]]:
         """Offer the overlay as a video."""

@@ -12,7 +12,7 @@ from analysis.marking.checks.tracks import column_of, impossible_poses
 from analysis.measures.findings import Finding
 from analysis.measures.motion.criteria import criteria_of
 from analysis.measures.motion.disc import measure_disc
-from analysis.measures.motion.instability import judge_segments
+from analysis.measures.motion.instability import Judging, judge_segments
 from analysis.measures.motion.measures import measure_in_full
 from analysis.measures.motion.phase import over_phase, phase_pct
 from analysis.measures.motion.rows import PhaseCurves, SegmentCurves
@@ -25,7 +25,7 @@ from analysis.workflows.options import TrackOptions
 from analysis.workflows.tables import ERRORS, MEASURES, PHASES, SCORES, SEGMENTS, ResultTable
 from analysis.workflows.track.checks import plausible_calibration
 from analysis.workflows.track.orientation import UNKNOWN_VIEW, orientation_of
-from analysis.workflows.track.remarks import warnings_of, who_marked
+from analysis.workflows.track.remarks import unmeasured_fusions, warnings_of, who_marked
 from analysis.workflows.track.result import MotionResult, TrackedClip
 
 
@@ -49,14 +49,15 @@ def measure_clip(
     body_px = float(np.median([np.sqrt(box.size_px.prod()) for box in trajectory.shapes]))
     errors = expected_errors(trajectory.confidence, body_px) if options.tracker == DEFAULT_TRACKER else None
     segments = measure_segments(trajectory, anterior, errors)
-    findings = judge_segments(
-        segments,
-        pixel_mm,
+    judging = Judging(
         criteria_of(options.criteria),
-        view=view,
+        pixel_mm,
+        view,
+        fused=options.fused,
         doubt=tracked.track.doubt,
         uncertain_levels={box.level for box in tracked.marks if not box.level_certain},
     )
+    findings = judge_segments(segments, judging)
     if orientation.note == UNKNOWN_VIEW:
         findings = [replace(one, finding=Finding.NOT_ASSESSABLE, reason=UNKNOWN_VIEW) for one in findings]
     # A repeated frame is no new sample, so what is fitted or averaged leaves it out.
@@ -79,6 +80,7 @@ def measure_clip(
             notes.append(f"{level} has no pose to measure in {count} of {len(tracked.times_s)} frames.")
     if calibration is None:
         notes.append("The pixel size is unknown, so translation is judged as a percentage alone.")
+    notes.append(unmeasured_fusions(options.fused, findings))
     if not segments:
         notes.append("No two marked vertebrae are neighbours, so there is no segment to measure.")
     return MotionResult(

@@ -1,9 +1,11 @@
 """A clip's result as a reader wants it, for pages and reports."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from analysis.measures.catalogue import UNKNOWN, figure, labelled, measures_of, shown
-from analysis.measures.motion.criteria import criteria_of
+from analysis.measures.motion.criteria import FUSION, FUSION_LIMITS, criteria_of
 from analysis.measures.motion.rows import SegmentCurves, SegmentFinding, SegmentMeasures
 from analysis.statistics.tracking_errors import LevelErrors
 from analysis.workflows.kinds import Section
@@ -31,7 +33,7 @@ def segment_cells(segment: SegmentFinding) -> dict[str, object]:
     }
 
 
-def measures_section(result: MotionResult) -> Section:
+def measures_section(measures: Sequence[SegmentMeasures], note: str = MEASURES_NOTE) -> Section:
     """Give a row for each measure that some segment has, and a column for each segment."""
     declared = measures_of(SegmentMeasures)
     errors = {measure.error for measure in declared.values()}
@@ -40,11 +42,11 @@ def measures_section(result: MotionResult) -> Section:
         # A run of store format 0001 holds figures for plain boxes that only corners can give.
         cells = {
             one.segment: UNKNOWN if declared[name].needs_corners and not one.corners_marked else shown(one, name)
-            for one in result.measures
+            for one in measures
         }
         if any(cell != UNKNOWN for cell in cells.values()):
             rows.append({"Measure": declared[name].label, **cells})
-    return Section("Measures", rows, MEASURES_NOTE)
+    return Section("Measures", rows, note)
 
 
 def errors_section(errors: Sequence[LevelErrors]) -> Section:
@@ -72,11 +74,19 @@ def curve_titles(*, directed: bool, has_scale: bool) -> dict[str, str]:
     }
 
 
+def criteria_text(choice: str | Mapping[str, Any], segments: Sequence[SegmentFinding]) -> str:
+    """Spell out the limits that hold for those segments."""
+    criteria = criteria_of(choice)
+    names = {one.segment for one in segments}
+    if limits_deg := {name: limit for name, limit in criteria.rotation_deg.items() if name in names}:
+        criteria = replace(criteria, rotation_deg=limits_deg)
+    fusion = f" {FUSION_LIMITS}." if any(one.criteria == FUSION for one in segments) else ""
+    return f"Criteria of {criteria}.{fusion} No test of instability is validated."
+
+
 def _judged_by(result: MotionResult) -> str:
     scale = result.calibration or "unknown, so no millimetres"
     if result.view == "frontal":
         return f"A frontal clip: rotation is side-bending, and translation is sideways. Scale: {scale}."
-    return (
-        f"Criteria of {criteria_of(result.options.criteria)}. No test of instability is validated. "
-        f"Scale: {scale}. Facing: {result.anterior or 'unknown'}."
-    )
+    criteria = criteria_text(result.options.criteria, result.segments)
+    return f"{criteria} Scale: {scale}. Facing: {result.anterior or 'unknown'}."

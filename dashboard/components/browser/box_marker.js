@@ -52,6 +52,7 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
 
   function markedFramesText() {
     const frames = [...new Set(state.marks.map((mark) => mark.frame))].sort((one, other) => one - other);
+    if (!data.isClip) return marksHere().length ? "" : "Left unmarked, this film's vertebrae are found for you.";
     if (!frames.length) return "Nothing is marked yet. Any one frame will do.";
     return `Marked on frame ${frames.slice(0, MAX_LISTED_FRAMES).join(", ")}${frames.length > MAX_LISTED_FRAMES ? "…" : ""}`;
   }
@@ -79,6 +80,7 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
     find(".confirm").hidden = state.marks.every((mark) => mark.isCertain);
     for (const button of [".names-up", ".names-down"]) find(button).disabled = !state.marks.length;
     find(".undo").disabled = !state.past.length;
+    find(".ruler").hidden = !data.isClip;
     find(".ruler").setAttribute("aria-pressed", state.isMeasuring);
     find("output").textContent = markedFramesText();
     selectedName.disabled = !state.selected;

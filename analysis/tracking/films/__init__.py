@@ -1,0 +1,1 @@
+"""Following each vertebra from one still film to another, by its own texture."""

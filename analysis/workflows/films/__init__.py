@@ -1,0 +1,1 @@
+"""Still radiographs: marking and measuring them, and everything that is done with the result."""

@@ -1,0 +1,1 @@
+"""Still films, on patients that the finder never trained on."""
