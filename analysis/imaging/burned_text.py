@@ -1,4 +1,4 @@
-"""Finding text that is burned into a clip's frames, and blanking it."""
+"""Finding text that is burned into a clip's frames or a film, and blanking it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from analysis.imaging.image import AnyImage, Pages, Rectangle
+from analysis.imaging.print_or_bone import has_even_strokes, is_unlike_bone
 
 SAMPLED_FRAMES = 4
 MIN_RUN = 8
@@ -17,18 +18,19 @@ BLANKED = "Burned-in text was blanked"
 CONTRASTS = (0.2, 0.4)
 MIN_GLYPH_PX = 5
 MAX_GLYPH_SHARE = 0.08
-MIN_STROKES = 4
 MIN_WIDTH_IN_HEIGHTS = 1.6
-# Print has one grey throughout, where wires, screws and noise vary by more than this share of the scale.
-MAX_INK_SPREAD = 0.08
+# A clip's margins, as a share of each side. Names stand there and noise blurs them, so any line of strokes counts.
+CLIP_MARGIN = 0.2
+GROUND_PX = 4
 
 
 def find_text(frames: Pages) -> list[Rectangle]:
     """Give a rectangle round each level line of light or dark print, in whichever frames it shows."""
     covered = np.zeros(frames[0].shape, np.uint8)
+    margin = CLIP_MARGIN if len(frames) > 1 else 0
 
     def cover_print_in(picture: np.ndarray) -> None:
-        for x, y, width, height in _light_lines(picture):
+        for x, y, width, height in _light_lines(picture, margin):
             # The margin takes in a narrow first or last letter, and accents.
             covered[max(0, y - height // 3) : y + height + height // 3, max(0, x - height) : x + width + height] = 1
 
@@ -36,7 +38,7 @@ def find_text(frames: Pages) -> list[Rectangle]:
         for sign in (1, -1):
             cover_print_in(sign * frames[index].astype(np.float32))
     for run, sign, extremes in _extremes_of_runs(frames):
-        for x, y, width, height in _light_lines(extremes):
+        for x, y, width, height in _light_lines(extremes, margin):
             line = np.s_[y : y + height, x : x + width]
             if not covered[line].all():
                 # The extremes of mere noise can look like print, so the frame that shows it best must bear it out.
@@ -90,15 +92,15 @@ def _extremes_of_runs(frames: Pages) -> Iterator[tuple[range, int, np.ndarray]]:
             usual = mean
 
 
-def _light_lines(picture: np.ndarray) -> list[np.ndarray]:
+def _light_lines(picture: np.ndarray, margin: float) -> list[np.ndarray]:
     shrink = -(-max(picture.shape) // WORKING_SIDE_PX)
     size_xy = [max(1, side // shrink) for side in picture.shape[::-1]]
     small = cv2.resize(picture, size_xy, interpolation=cv2.INTER_AREA)
     grey = cv2.normalize(small, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)  # type: ignore[call-overload]
-    return [line * shrink for line in _lines(grey)]
+    return [line * shrink for line in _lines(grey, margin)]
 
 
-def _lines(grey: np.ndarray) -> Iterator[np.ndarray]:
+def _lines(grey: np.ndarray, margin: float) -> Iterator[np.ndarray]:
     """Of light print, as x, y, width and height."""
     tallest = max(32, int(MAX_GLYPH_SHARE * len(grey)))
     relief = cv2.morphologyEx(grey, cv2.MORPH_TOPHAT, np.ones((tallest // 4 | 1,) * 2, np.uint8))
@@ -117,16 +119,12 @@ def _lines(grey: np.ndarray) -> Iterator[np.ndarray]:
             low = shapes[members, :2].min(axis=0)
             high = (shapes[members, :2] + shapes[members, 2:4]).max(axis=0)
             part = np.s_[low[1] : high[1], low[0] : high[0]]
-            if high[0] - low[0] >= MIN_WIDTH_IN_HEIGHTS * np.median(heights[members]) and _is_print(
-                grey[part], np.isin(labels[part], members)
-            ):
+            is_wide = high[0] - low[0] >= MIN_WIDTH_IN_HEIGHTS * np.median(heights[members])
+            if not (is_wide and has_even_strokes(grey[part], np.isin(labels[part], members))):
+                continue
+            is_in_margin = np.abs((low + high) / 2 / grey.shape[::-1] - 0.5).max() > 0.5 - margin
+            left, top = np.maximum(low - GROUND_PX, 0)
+            around = np.s_[top : high[1] + GROUND_PX, left : high[0] + GROUND_PX]
+            ink = np.isin(labels[around], members)
+            if is_in_margin or is_unlike_bone(grey[around], relief[around], ink, shapes[members, :4]):
                 yield np.append(low, high - low)
-
-
-def _is_print(grey: np.ndarray, ink: np.ndarray) -> bool:
-    strokes = (ink[:, 1:] & ~ink[:, :-1]).sum(axis=1) + ink[:, 0]
-    if (strokes >= MIN_STROKES).mean() < 0.4:
-        return False
-    pieces = np.array_split(np.where(ink, grey, 0), max(2, round(ink.shape[1] / len(ink))), axis=1)
-    peaks = [piece.max() for piece in pieces if piece.any()]
-    return bool(np.subtract(*np.percentile(peaks, [75, 25])) <= 255 * MAX_INK_SPREAD)

@@ -3,5 +3,5 @@
 import sys
 from importlib import import_module
 
-for part in sys.argv[1:] or ("pairs", "bent_scans", "frontals", "laterals", "speed"):
+for part in sys.argv[1:] or ("pairs", "bent_scans", "frontals", "laterals", "blanking", "speed"):
     import_module(f"benchmarks.films.{part}").main()

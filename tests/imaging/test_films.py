@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from analysis.errors import InputError
+from analysis.imaging.burned_text import find_text
 from analysis.imaging.cine import Cine
 from analysis.imaging.dicom.references import dataset_of
 from analysis.imaging.film import Film
@@ -107,3 +108,16 @@ def test_what_cannot_be_one_visits_films_is_refused_by_name(tmp_path):
     cut.write_bytes(cv2.imencode(".png", film(0).pixels)[1].tobytes()[:9000])
     with pytest.raises(InputError, match="Picture 1 is damaged"):
         read_study(cut)
+
+
+@pytest.mark.parametrize("number", [13, 19, 27, 37, 47, 69, 113, 157, 173])
+def test_ribs_and_pedicles_are_not_taken_for_print_but_a_name_beside_them_is(shared_data, number):
+    (picture,) = read_study(shared_data / "films" / "ap" / f"ap-{number:03}.jpg").films[0].pages
+    rows, columns = picture.shape
+    named = np.pad(picture, ((40, 0), (0, 0)))
+    cv2.putText(named, "ZZYZX, QUUX", (10, 26), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (200,))
+    covered = np.zeros(named.shape, bool)
+    for x, y, width, height in find_text([named]):
+        covered[y : y + height, x : x + width] = True
+    assert covered[:40][named[:40] > 100].all()
+    assert not covered[40 + rows // 8 : -rows // 8, 2 * columns // 5 : 3 * columns // 5].any()

@@ -159,8 +159,7 @@ def test_every_shared_dicom_file_is_read_or_refused_for_a_true_reason(shared_dat
         read_study(singles / "emri_small.dcm")
     (lossless,) = decoded_frames(open_dicom(singles / "XA1_RLE"))
     for path in (*singles.glob("XA1_*"), singles / "RG3_J2KI"):
-        with pytest.raises(InputError, match="two frames or more, and this has 1"):
-            read_study(path)
+        assert len(read_study(path).films) == 1
         (frame,) = decoded_frames(open_dicom(path))
         assert path.name == "RG3_J2KI" or np.abs(frame.astype(int) - lossless).mean() < 3
     with pytest.raises(InputError, match="No usable spine"):

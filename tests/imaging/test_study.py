@@ -85,5 +85,3 @@ def test_what_is_no_study_is_named(tmp_path):
         read_study(tmp_path / "letter.mp4")
     with pytest.raises(InputError, match="images are MR"):
         read_study(write_dicom(tmp_path / "mr", FRAMES, Modality="MR"))
-    with pytest.raises(InputError, match="two frames or more"):
-        read_study(write_dicom(tmp_path / "still", FRAMES[0]))
