@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm.exc import StaleDataError
 
 from db.store import Store
 from db.tables import Worker
@@ -31,7 +32,8 @@ def present(store: Store, device: str, queues: Sequence[str]) -> Iterator[str]:
 
     def keep_beating() -> None:
         while not leaving.wait(BEAT_EVERY_S):
-            with suppress(OperationalError):
+            # The store may be away, or another worker may have just struck this one off. The next beat mends both.
+            with suppress(OperationalError, StaleDataError):
                 beat()
 
     beating = threading.Thread(target=keep_beating, daemon=True)
