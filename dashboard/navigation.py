@@ -15,6 +15,7 @@ PAGES = {
     "studies": ("Worklist", "list"),
     "import": ("One study", "upload"),
     "manifest": ("A cohort", "drive_folder_upload"),
+    "exchange": ("Received and sent", "sync_alt"),
     "cohort": ("Analyse and export", "play_circle"),
     "findings": ("Findings", "flag"),
     "measures": ("Measures and groups", "bar_chart"),
@@ -30,7 +31,7 @@ PAGES = {
 }
 MENU = {
     "": ("studies", "patient", "result", "mark"),
-    "Import": ("import", "manifest"),
+    "Import": ("import", "manifest", "exchange"),
     "Cohorts": ("cohort", "findings", "measures", "validation"),
     "Compare": ("trackers", "detectors"),
     "Site": ("criteria", "workers", "users"),

@@ -161,6 +161,19 @@ class Receipt(Base):
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
 
 
+class Arrival(Base):
+    """Images that the DICOM port received together. Where they made no study, `patient` says whose they were."""
+
+    __tablename__ = "arrivals"
+    key: Mapped[str] = mapped_column(primary_key=True)
+    sender: Mapped[str]
+    patient: Mapped[str | None]
+    image_count: Mapped[int]
+    study_id: Mapped[int | None] = mapped_column(ForeignKey("studies.id"), index=True)
+    message: Mapped[str]
+    filed_at: Mapped[datetime] = mapped_column(index=True)
+
+
 PENDING = ("queued", "running")
 
 

@@ -14,6 +14,7 @@ x-spinetrace: &spinetrace
     PGPASSWORD: ${POSTGRES_PASSWORD:?Set it in deploy/.env}
     SPINETRACE_IMPORT_FOLDER: /inbox
     SPINETRACE_PACS_URL: ${SPINETRACE_PACS_URL:-}
+    SPINETRACE_SEND_TO: ${SPINETRACE_SEND_TO:-}
 
 services:
   postgres:
@@ -49,6 +50,16 @@ services:
     volumes:
       - blobs:/blobs
 
+  port:
+    <<: *spinetrace
+    profiles: [dicom]
+    command: receive --cohort "${DICOM_COHORT:-Default}" --address 0.0.0.0 --allow ${DICOM_SENDERS:-127.0.0.1}
+    ports:
+      - 11112:11112
+    volumes:
+      - blobs:/blobs
+      - received:/data
+
 secrets:
   sign-in:
     file: sign-in.toml
@@ -56,3 +67,4 @@ secrets:
 volumes:
   rows:
   blobs:
+  received:

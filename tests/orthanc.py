@@ -37,8 +37,8 @@ def on_loopback_alone(test):
 
 
 @contextmanager
-def orthanc(folder, files):
-    """Its address, once it holds the files."""
+def orthanc(folder, files, **further):
+    """Its address, once it holds the files. `further` settings take the place of the usual ones."""
     interfaces = subprocess.check_output([program("ip"), "-o", "link", "show", "up"], text=True).splitlines()
     assert [line.split()[1] for line in interfaces] == ["lo:"]
     folder.mkdir()
@@ -50,7 +50,7 @@ def orthanc(folder, files):
         "Plugins": [str(PLUGIN)],
     }
     settings |= {"DicomServerEnabled": False, "AuthenticationEnabled": True, "RegisteredUsers": {"tester": PASSWORD}}
-    (folder / "settings.json").write_text(json.dumps(settings | {"DefaultEncoding": "Utf8"}))
+    (folder / "settings.json").write_text(json.dumps(settings | {"DefaultEncoding": "Utf8"} | further))
     with serving([program("Orthanc"), folder / "settings.json"], port, folder / "log"):
         address = f"http://tester:{PASSWORD}@127.0.0.1:{port}"
         for path in files:

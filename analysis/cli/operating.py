@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from analysis.errors import InputError
-from analysis.workflows.jobs.companion import NO_WORKER_VARIABLE, ensure_worker, exit_with_parent
+from analysis.workflows.exchange.port.settings import AE_TITLE, PortSettings
+from analysis.workflows.jobs.companion import NO_WORKER_VARIABLE, ensure_worker, exit_with_parent, keep_running
 from analysis.workflows.site.network import NEEDS_SIGN_IN, SIGN_IN_FILE, is_loopback
 
 if TYPE_CHECKING:
@@ -49,10 +50,22 @@ def serve(arguments: Namespace) -> None:
     from streamlit.web import cli
 
     open_store()
+    if arguments.receive is not None:
+        _bring_the_port(
+            PortSettings(arguments.receive, arguments.receive_address, arguments.receive_port, tuple(arguments.allow))
+        )
     threading.Thread(target=_get_ready, daemon=True).start()
     package = find_spec("dashboard")
     assert package and package.origin
     cli.main(["run", str(Path(package.origin).with_name("Home.py")), *options], prog_name="streamlit")
+
+
+def _bring_the_port(settings: PortSettings) -> None:
+    from analysis.workflows.records.runs import checked_name
+
+    cohort = checked_name(settings.cohort, "cohort name")
+    options = [f"--cohort={cohort}", f"--address={settings.address}", f"--port={settings.port}"]
+    keep_running("receive", *options, *(["--allow", *settings.senders] if settings.senders else []))
 
 
 def _get_ready() -> None:
@@ -80,6 +93,21 @@ def worker(arguments: Namespace) -> None:
         # Its job has gone back to the queue, and the thread that was on it need not be waited for.
         sys.stdout.flush()
         os._exit(0)
+
+
+def receive(arguments: Namespace) -> None:
+    """Receive studies until the process is stopped, with a line for each."""
+    settings = PortSettings(arguments.cohort, arguments.address, arguments.port, tuple(arguments.allow))
+    if arguments.companion:
+        exit_with_parent()
+    from analysis.workflows.exchange.port.receiving import open_port
+    from analysis.workflows.home import open_store
+
+    with open_port(open_store(), settings) as arrivals:
+        print(f"Receiving as {AE_TITLE} on {settings.address}:{settings.port}.", flush=True)
+        for arrival in arrivals:
+            outcome = f"Study {arrival.study_id} is stored." if arrival.study_id else "Not used."
+            print(f"From {arrival.sender}: {outcome} {arrival.message}".strip(), flush=True)
 
 
 def backup(arguments: Namespace) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.workflows.choices import CT_CRITERIA, DETECTORS, DEVICES, MODELS, OUTLINES, POSTURES, SIDES, VIEWS
+from analysis.workflows.exchange.port.settings import USUAL_PORT
 
 Parser = argparse.ArgumentParser
 ARGUMENTS: dict[str, dict[str, Any]] = {
@@ -46,6 +47,12 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
         "action": "append",
         "metavar": ("LEFT", "TOP", "WIDTH", "HEIGHT"),
         "help": "an area to blank in every frame, in pixels; may be given several times",
+    },
+    "--allow": {
+        "nargs": "+",
+        "default": (),
+        "metavar": "ADDRESS",
+        "help": "the addresses or networks that may send to the DICOM port",
     },
     "--companion": {"action": "store_true", "help": argparse.SUPPRESS},
     "study": {"type": int, "help": "its number, as import and export give it"},
@@ -208,6 +215,10 @@ def _add_site_commands(commands: Any) -> None:
         commands, "worker", "operating.worker", "Analyse queued studies until stopped.", "--device", "--companion"
     )
     one.add_argument("--threads", type=int, choices=range(1, 257), metavar="N", help="all the processor's by default")
+    about = "Receive studies as the DICOM node SPINETRACE, and store and queue them."
+    one = _command(commands, "receive", "operating.receive", about, "--cohort", "--allow", "--companion")
+    one.add_argument("--port", type=int, default=USUAL_PORT, help="%(default)s by default")
+    one.add_argument("--address", default="127.0.0.1", help="any but loopback needs --allow")
     for name, about, option in (
         ("backup", "Copy the store into a new folder, while it runs.", "--out"),
         ("restore", "Copy a backup into an empty store, on SQLite or Postgres.", "--from"),
@@ -248,6 +259,10 @@ def make_parser() -> Parser:
     one.add_argument("--port", type=int, help="8501 by default")
     one.add_argument("--address", default="127.0.0.1", help="any but loopback needs sign-in")
     one.add_argument("--no-worker", action="store_true", help="leave the analyses to workers that run elsewhere")
+    one.add_argument("--receive", metavar="COHORT", help="also open the DICOM port, for that cohort")
+    one.add_argument("--receive-port", type=int, default=USUAL_PORT, metavar="PORT", help="%(default)s by default")
+    one.add_argument("--receive-address", default="127.0.0.1", metavar="ADDRESS", help="any but loopback needs --allow")
+    one.add_argument("--allow", **ARGUMENTS["--allow"])
     for add in (_add_study_commands, _add_cohort_commands, _add_site_commands):
         add(commands)
     return parser

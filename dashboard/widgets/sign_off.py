@@ -4,12 +4,13 @@ from functools import partial
 
 import streamlit as st
 
+from analysis.workflows.jobs.activity import describe_sending, last_sending
 from analysis.workflows.out_folder import zipped
 from analysis.workflows.records.stored_run import StoredRun
 from analysis.workflows.records.studies import Run, events_of, export_file
 from analysis.workflows.review.decisions import MAX_NOTES_LENGTH, sign
 from analysis.workflows.review.drafts import NOTES, load_draft, save_draft
-from analysis.workflows.site.network import has_pacs
+from analysis.workflows.site.network import may_send
 from analysis.workflows.site.roles import CLINICIAN, may
 from dashboard.access import current_store
 from dashboard.components.download import private_download
@@ -50,8 +51,11 @@ def _offer_downloads(stored: StoredRun) -> None:
             private_download(label, f"run-{run_id}-{name}", partial(make, stored))
         if "StudyInstanceUID" in stored.study.header:
             private_download("DICOM results", f"run-{run_id}-dicom.zip", partial(_dicom, run_id))
-            if has_pacs() and st.button("Send to the PACS", icon=":material/send:"):
+            can_go = may_send(is_signed=bool(stored.run.signature)) and may(stored.store, CLINICIAN)
+            if can_go and st.button("Send to the PACS", icon=":material/send:"):
                 _send(run_id)
+            elif sending := last_sending(stored.store, run_id):
+                st.caption(plain(describe_sending(sending)))
     with st.container(horizontal=True):
         for name in (name for name in stored.files if name.endswith((".csv", ".nii.gz"))):
             private_download(name, f"run-{run_id}-{name}", partial(export_file, stored.store, run_id, name), quiet=True)

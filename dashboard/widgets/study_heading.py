@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from analysis.workflows.exchange.port.arrivals import LATE_IMAGES
 from analysis.workflows.kinds import kind_named
 from analysis.workflows.records.studies import Study
 from analysis.workflows.records.worklist import find_studies
@@ -41,7 +42,8 @@ def show_study_heading(study: Study) -> None:
         _offer_changes(study)
     with st.container():
         if study.notes:
-            st.caption(plain(" ".join(study.notes)))
+            show = st.warning if study.notes[0].startswith(LATE_IMAGES) else st.caption
+            show(plain(" ".join(study.notes)))
         if notes := st.session_state.pop("import notes", None):
             this_visit()["import notes"] = notes
         if notes := this_visit().get("import notes"):

@@ -11,13 +11,14 @@ from pydicom.sr.coding import Code
 
 from analysis.errors import InputError
 from analysis.imaging.archive import read_archived_source
+from analysis.imaging.dicom.documents import pdf_object, picture_object
 from analysis.imaging.dicom.references import Authorship, source_datasets
 from analysis.imaging.dicom.report import SCHEME, Group, Quantity
 from analysis.imaging.origin import SourceImage
 from analysis.measures.catalogue import Measure, measures_of
 from analysis.measures.findings import OF_MOTION, Term
 from analysis.measures.motion.rows import SegmentFinding
-from analysis.workflows.records.stored_run import stored_run
+from analysis.workflows.records.stored_run import StoredRun, stored_run
 from analysis.workflows.records.studies import Run, Study, current_run, get_run
 from analysis.workflows.site.roles import log_access
 from db.store import Store
@@ -44,8 +45,10 @@ class DicomContext:
         ]
 
 
-def dicom_results(store: Store, run_id: int, patient: Mapping[str, Any] | None = None) -> dict[str, Dataset]:
-    """Give a run's DICOM objects, by file name.
+def dicom_results(
+    store: Store, run_id: int, patient: Mapping[str, Any] | None = None, *, for_viewers: bool = False
+) -> dict[str, Dataset]:
+    """Give a run's DICOM objects, by file name. `for_viewers` adds the PDF report and the overview.
 
     `patient` holds the patient's and the study's details from the PACS. Without it, only the stored id goes in.
     """
@@ -62,7 +65,19 @@ def dicom_results(store: Store, run_id: int, patient: Mapping[str, Any] | None =
         amends=_authorship(study, get_run(store, run.amends_id), variant) if run.amends_id else None,
         is_superseded=current_run(store, study.id).id != run.id,
     )
-    return stored.kind.dicom_results(stored, DicomContext(series, patient, by))
+    context = DicomContext(series, patient, by)
+    results = stored.kind.dicom_results(stored, context)
+    return results | _for_viewers(stored, context) if for_viewers else results
+
+
+def _for_viewers(stored: StoredRun, context: DicomContext) -> dict[str, Dataset]:
+    from analysis.workflows.report.document import report_pdf
+
+    source = context.sources()[0]
+    results = {"pdf.dcm": pdf_object(report_pdf(stored.store, stored.run.id), source, context.by)}
+    if png := stored.kind.picture(stored):
+        results["overview.dcm"] = picture_object(png, source, context.by)
+    return results
 
 
 def dicom_files(store: Store, run_id: int) -> dict[str, bytes]:

@@ -10,7 +10,7 @@ from analysis.workflows.jobs.queue import ANALYSES
 from analysis.workflows.records.studies import PENDING
 from db import queries
 from db.store import Store
-from db.tables import Run
+from db.tables import Run, Sending
 
 RECENT_RUNS = 20
 NO_WORKER = "No worker is alive, so nothing is being analysed. Start one with `spinetrace worker`."
@@ -62,3 +62,26 @@ def recent_jobs(store: Store, statuses: tuple[str, ...], *, limit: int = 15) -> 
     order = (Run.status.desc(), Run.batch.is_not(None), Run.id) if statuses == PENDING else (Run.id.desc(),)
     with store.reading() as session:
         return list(session.scalars(select(Run).where(Run.status.in_(statuses)).order_by(*order).limit(limit)))
+
+
+def last_sending(store: Store, run_id: int) -> Sending | None:
+    """Give the latest job that sends a run to the PACS."""
+    with store.reading() as session:
+        return session.scalar(select(Sending).filter_by(run_id=run_id).order_by(Sending.id.desc()).limit(1))
+
+
+def unsent_results(store: Store, *, limit: int = 50) -> list[tuple[int, Sending]]:
+    """List each study whose latest sending has failed or still waits, with that job, newest first."""
+    latest = select(func.max(Sending.id)).join(Run).group_by(Run.study_id)
+    unsent = select(Run.study_id, Sending).join(Run).where(Sending.id.in_(latest), Sending.status != "done")
+    with store.reading() as session:
+        return [(study_id, job) for study_id, job in session.execute(unsent.order_by(Sending.id.desc()).limit(limit))]
+
+
+def describe_sending(job: Sending) -> str:
+    """Say in a sentence how far a sending has got."""
+    if job.status == "done":
+        return "The PACS has these results."
+    if job.status in PENDING:
+        return "It is waiting to go to the PACS."
+    return f"It has not reached the PACS. {job.message or ''}".strip()

@@ -1,4 +1,4 @@
-"""The processes that the dashboard brings with it: a worker, and the maker of the demo."""
+"""The processes that the dashboard brings with it: a worker, the DICOM port, and the maker of the demo."""
 
 import os
 import subprocess
@@ -19,21 +19,26 @@ NO_WORKER_VARIABLE = "SPINETRACE_NO_WORKER"
 def ensure_worker() -> None:
     """Keep a worker running from now on, also when nobody has a page open."""
     if not os.environ.get(NO_WORKER_VARIABLE) and _supervising.acquire(blocking=False):
-        threading.Thread(target=_keep_a_worker, daemon=True).start()
+        keep_running("worker")
 
 
-def _keep_a_worker() -> None:
-    while True:
-        ensure_running("worker")
-        _started["worker"].wait()
-        time.sleep(RESTART_AFTER_S)
+def keep_running(command: str, *options: str) -> None:
+    """Start `spinetrace COMMAND`, and start it again whenever it ends."""
+
+    def supervise() -> None:
+        while True:
+            ensure_running(command, *options)
+            _started[command].wait()
+            time.sleep(RESTART_AFTER_S)
+
+    threading.Thread(target=supervise, daemon=True).start()
 
 
-def ensure_running(command: str) -> None:
+def ensure_running(command: str, *options: str) -> None:
     """Start `spinetrace COMMAND`, unless this process has one that is still running."""
     with _starting:
         if not is_running(command):
-            words = [sys.executable, "-P", "-m", "analysis.cli", command, "--companion"]
+            words = [sys.executable, "-P", "-m", "analysis.cli", command, "--companion", *options]
             _started[command] = subprocess.Popen(
                 words, stdin=subprocess.DEVNULL, env=os.environ | {PARENT_VARIABLE: str(os.getpid())}
             )

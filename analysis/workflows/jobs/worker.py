@@ -6,11 +6,12 @@ import time
 from importlib import import_module
 
 from analysis.workflows.cohorts.intake import tidy_intakes
+from analysis.workflows.exchange.port.arrivals import tidy_inbox
 from analysis.workflows.jobs.executor import Executor, executing
 from analysis.workflows.jobs.queue import ANALYSES, GPU_ANALYSES, SENDS, imports_on
 from analysis.workflows.jobs.recovery import mend_queue, take_back_jobs
 from analysis.workflows.records.blob_keeping import remove_loose_blobs
-from analysis.workflows.site.network import has_pacs
+from analysis.workflows.site.network import can_send
 from db.store import Store
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def work(store: Store, device: str = "auto") -> None:
     queues = [ANALYSES, imports_on(socket.gethostname())]
     if device == "cuda":
         queues.append(GPU_ANALYSES)
-    if has_pacs():
+    if can_send():
         queues.append(SENDS)
     with executing(store, device, queues) as executor:
         _keep_tending(executor)
@@ -58,5 +59,6 @@ def _tend_fully(executor: Executor) -> None:
     store = executor.store
     mend_queue(store, executor.worker_id, executor.in_hand)
     tidy_intakes(store)
+    tidy_inbox(store)
     remove_loose_blobs(store)
     store.forget_deleted_rows(wait_s=0)

@@ -9,16 +9,18 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from analysis.errors import InputError
+from analysis.workflows.jobs.queue import open_queue
 from analysis.workflows.records.blob_keeping import writing_with_blobs
 from analysis.workflows.records.rows import read_rows
 from analysis.workflows.records.runs import add_results, add_run, check_newest, finished_fields, log_event, newest_run
 from analysis.workflows.records.stored_run import StoredRun, stored_run
-from analysis.workflows.records.studies import finished_run, get_run, marks_in, study_row
+from analysis.workflows.records.studies import finished_run, get_run, get_study, marks_in, study_row
 from analysis.workflows.review.drafts import NOTES, drop_draft
+from analysis.workflows.site.network import has_destination
 from analysis.workflows.site.roles import CLINICIAN, require
 from db import queries
 from db.store import Store
-from db.tables import Run, Signature, now
+from db.tables import Run, Sending, Signature, now
 
 MAX_NOTES_LENGTH = 20_000
 # What a run that repeats another takes over from it.
@@ -108,13 +110,15 @@ def run_before(store: Store, run: Run) -> Run | None:
 
 
 def sign(store: Store, run_id: int, *, notes: str = "") -> None:
-    """Sign a study's current run, once, in the name of the store's user."""
+    """Sign a study's current run, once, in the name of the store's user. Where the site sends results, it is queued."""
     require(store, CLINICIAN)
     run = finished_run(store, run_id)
     if len(notes) > MAX_NOTES_LENGTH or "\0" in notes:
         raise InputError(f"The notes must be plain text of at most {MAX_NOTES_LENGTH:,} characters.")
     if run.comparison:
         raise InputError("This run only compares trackers, and cannot be signed.")
+    is_to_be_sent = has_destination() and "StudyInstanceUID" in get_study(store, run.study_id).header
+    queue = open_queue(store) if is_to_be_sent else None
     with store.writing() as session:
         check_newest(session, run.study_id, run_id)
         if signature := session.scalar(select(Signature).filter_by(run_id=run_id)):
@@ -124,3 +128,5 @@ def sign(store: Store, run_id: int, *, notes: str = "") -> None:
         session.add(Signature(run_id=run_id, signer=store.user.name, notes=notes.strip()))
         drop_draft(session, store, run.study_id, NOTES)
         log_event(session, "Signed", run.study_id, run_id)
+        if queue:
+            queue.add(session, Sending(run_id=run_id, author=store.user.name, member_id=store.user.member_id))

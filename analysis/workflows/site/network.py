@@ -16,5 +16,20 @@ def is_loopback(address: str | None) -> bool:
 
 
 def has_pacs() -> bool:
-    """Say whether a PACS is set up."""
+    """Say whether a PACS is set up over DICOMweb."""
     return bool(os.environ.get("SPINETRACE_PACS_URL"))
+
+
+def has_destination() -> bool:
+    """Say whether signed results go to a PACS by C-STORE."""
+    return bool(os.environ.get("SPINETRACE_SEND_TO"))
+
+
+def can_send() -> bool:
+    """Say whether results can be sent, in either way."""
+    return has_destination() or has_pacs()
+
+
+def may_send(*, is_signed: bool) -> bool:
+    """Say whether a result may leave. By C-STORE a draft goes only if the site allows it."""
+    return can_send() and (is_signed or not has_destination() or os.environ.get("SPINETRACE_SEND_UNSIGNED") == "1")

@@ -1,0 +1,1 @@
+"""The DICOM port, which modalities and any PACS can send studies to."""
