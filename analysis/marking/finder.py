@@ -38,7 +38,9 @@ MIN_HEAD_DOWN_MARGIN = 0.5
 @cache
 def load_finder(device: torch.device) -> MarkingNetwork:
     """Load the shipped network, once for each device."""
-    return load_network(MarkingNetwork(), MODEL, device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = load_network(MarkingNetwork(), MODEL, device)
+    network.fold_norms()
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def find_spine(picture: np.ndarray, network: MarkingNetwork, *, is_hurried: bool = False) -> FoundSpine | None:

@@ -1,6 +1,7 @@
 """The network that sees vertebral bodies on an X-ray: three stages of a ResNet-18, and a small decoder."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import torch
 from torch import nn
@@ -127,6 +128,14 @@ class MarkingNetwork(nn.Module):
         fine = self.fine(_doubled(self.to_fine(coarse)) + self.fine_skip(quarter))
         # Few cells hold a centre, so an untrained network should say no.
         return Maps(fine[:, :1] - 4, fine[:, 1:], self.bodies(coarse))
+
+    def fold_norms(self) -> None:
+        """Fold each batch norm into the convolution before it. The network is then faster, but cannot be trained."""
+        for module in list(self.modules()):
+            for (name, layer), (next_name, next_layer) in pairwise(list(module.named_children())):
+                if isinstance(layer, nn.Conv2d) and isinstance(next_layer, nn.BatchNorm2d):
+                    setattr(module, name, nn.utils.fuse_conv_bn_eval(layer, next_layer))
+                    setattr(module, next_name, nn.Identity())
 
 
 def _doubled(features: torch.Tensor) -> torch.Tensor:

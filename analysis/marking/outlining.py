@@ -10,7 +10,7 @@ from analysis.marking.ribbon import Ribbon
 
 # The ribbon is cut with its bodies this far apart. The network sees it at each of the others, plain or mirrored.
 RIBBON_PITCH_PX = 48
-LOOKS = ((40, False), (36, True))
+LOOKS = ((40, False), (36, True), (44, True), (33, False))
 # In pitches: how far the ribbon reaches to each side of the column, and past its ends.
 MARGINS = np.array([1.75, 2.0])
 # In pitches: a body that the ribbon puts further from its first outline than this is another, or none.

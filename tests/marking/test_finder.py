@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 import skimage.data
 
-from analysis.geometry.boxes import MIRRORED_CORNERS
+from analysis.geometry.boxes import BOX_CORNERS, MIRRORED_CORNERS
 from analysis.imaging.box_table import read_boxes
 from analysis.imaging.study import read_cine
 from analysis.marking.clips import stabilised_average
 from analysis.marking.finder import find_spine, load_finder
-from analysis.marking.found import Aspect
+from analysis.marking.found import Aspect, FoundSpine
 from analysis.marking.training.pictures import held_out_films
+from analysis.workflows.track.finding import marks_of
 from benchmarks.marking.films import SAME_BODY, boxed_centres_px
 
 
@@ -92,3 +93,11 @@ def test_real_frontal_films_have_their_boxed_bodies_found(find, shared_data):
         gaps_px = np.linalg.norm(centres_px[:, None] - film.centres_px, axis=-1).min(axis=1)
         hits += list(gaps_px < SAME_BODY * film.pitch_px)
     assert np.mean(hits) > 0.9
+
+
+def test_an_end_body_that_lies_on_its_neighbour_costs_only_itself():
+    centres_px = np.array([[100, 50 * number] for number in (0, 1, 2, 3, 4, 5, 5.3)])
+    corners_px = centres_px[:, None] + BOX_CORNERS * [50, 36]
+    levels = ("T12", "L1", "L2", "L3", "L4", "L5", "S1")
+    spine = FoundSpine(levels, corners_px, np.full(7, 0.8), True, Aspect("frontal", None, False), False, corners_px[:2])
+    assert tuple(box.level for box in marks_of(spine, 0)) == levels[:-1]

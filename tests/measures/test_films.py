@@ -142,3 +142,13 @@ def test_discs_have_their_angle_height_and_slip_and_bodies_their_heights():
     automatic = tuple(replace(box, source="automatic", confidence=0.7) for box in boxes)
     flagged = [one.segment for one in film_discs(replace(column, boxes=automatic)) if one.finding == Finding.FLAGGED]
     assert flagged == ["L4-L5"]
+
+
+@pytest.mark.parametrize(
+    ("source", "angle_deg", "finding"),
+    [("reader", 14, Finding.FLAGGED), ("automatic", 14, Finding.NOT_ASSESSABLE), ("automatic", 20, Finding.FLAGGED)],
+)
+def test_a_small_curve_needs_a_readers_corners_to_be_flagged(source, angle_deg, finding):
+    boxes = stacked(angles_through(C7=angle_deg / 2, T5=angle_deg / 2, T11=-angle_deg / 2, S1=-angle_deg / 2))
+    (curve,) = film_angles(FilmColumn(0, tuple(replace(box, source=source) for box in boxes), "frontal", left="right"))
+    assert (curve.angle_deg, curve.finding) == (pytest.approx(angle_deg, abs=1), finding)

@@ -15,7 +15,7 @@ from analysis.marking.training.pictures import LabelledPicture
 from analysis.networks.fitting import Schedule, fit, save_network
 from analysis.networks.shipped import weights_path
 
-STEPS = 7600
+STEPS = 14600
 # How many crops of each batch come from each kind of picture: whether it is simulated, and whether frontal.
 CROPS = {(True, False): 3.2, (True, True): 1.6, (False, False): 1.6, (False, True): 1.6}
 BATCH = 8

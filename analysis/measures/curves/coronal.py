@@ -30,8 +30,13 @@ REGIONS = {
 }
 
 
-def coronal_angles(whole: Stance, criteria: CurveCriteria = LYING, *, first: str = FIRST) -> list[Angle]:
-    """Measure and judge every curve's Cobb angle from `first` down, and add the tangent angle of the largest."""
+def coronal_angles(
+    whole: Stance, criteria: CurveCriteria = LYING, *, first: str = FIRST, margin_sds: int = 1
+) -> list[Angle]:
+    """Measure and judge every curve's Cobb angle from `first` down, and add the tangent angle of the largest.
+
+    A curve is flagged once it passes the threshold by `margin_sds` standard errors.
+    """
     stance = whole.between(first, LAST, LEVELS)
     if len(stance.levels) < MIN_CURVE_BODIES:
         return []
@@ -42,7 +47,9 @@ def coronal_angles(whole: Stance, criteria: CurveCriteria = LYING, *, first: str
     for upper, lower in curves or [_widest_pair(leans)]:
         leftwards_deg = tilts[lower, 1] - tilts[upper, 0]
         error_deg = np.hypot(sd_deg[upper, 0], sd_deg[lower, 1])
-        angle = coronal_angle(stance, "cobb", upper, lower, leftwards_deg, error_deg, first=first)
+        angle = coronal_angle(
+            stance, "cobb", upper, lower, leftwards_deg, error_deg, first=first, margin_sds=margin_sds
+        )
         angles.append(replace(angle, criteria=criteria.name))
     if fit := _tangents_of_largest(stance, angles):
         tangent = coronal_angle(stance, "tangent", fit.upper, max(fit.lower, fit.upper + 1), fit.angle_deg, fit.sd_deg)
@@ -99,6 +106,7 @@ def coronal_angle(
     sd_deg: float,
     *,
     first: str = FIRST,
+    margin_sds: int = 1,
 ) -> Angle:
     """Describe and judge the angle between two of the stance's bodies."""
     levels = stance.levels
@@ -113,11 +121,12 @@ def coronal_angle(
         apex = levels[upper + 1 + offsets[upper + 1 : max(lower, upper + 2)].argmax()]
         region = next(name for lowest, name in REGIONS.items() if LEVELS.index(apex) <= LEVELS.index(lowest))
     finding = Finding.NOT_ASSESSABLE
-    if angle_deg - sd_deg > SCOLIOSIS_DEG:
+    if angle_deg - margin_sds * sd_deg > SCOLIOSIS_DEG:
         finding = Finding.FLAGGED
         reason = f"Over {SCOLIOSIS_DEG:g}°, the threshold for scoliosis."
     elif angle_deg > SCOLIOSIS_DEG:
-        reason = f"Over {SCOLIOSIS_DEG:g}° by less than its uncertainty: too close to call."
+        times = f"{margin_sds} times " if margin_sds > 1 else ""
+        reason = f"Over {SCOLIOSIS_DEG:g}° by less than {times}its uncertainty: too close to call."
     elif curved and cut_off:
         reason = f"Under {SCOLIOSIS_DEG:g}° in view, but the picture cuts the curve off."
     elif len(levels) < MIN_BODIES_FOR_NORMAL:

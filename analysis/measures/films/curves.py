@@ -10,6 +10,8 @@ from analysis.measures.films.column import FilmColumn
 from analysis.measures.findings import Finding
 
 BENT = "The patient was bending, so the curve is not judged."
+# A Cobb angle takes the most tilted of many endplates, so where each is rough, a straight spine reads several degrees.
+AUTOMATIC_MARGIN_SDS = 2
 
 
 def film_angles(column: FilmColumn) -> list[Angle]:
@@ -17,7 +19,9 @@ def film_angles(column: FilmColumn) -> list[Angle]:
     criteria = OF_STANDING_FILMS if column.is_standing_at_rest else OF_OTHER_FILMS
     angles = []
     if column.view == "frontal":
-        angles = coronal_angles(column.stance, criteria, first=first_level_of_curves(column))
+        is_automatic = any(box.source != "reader" for box in column.boxes)
+        margin_sds = AUTOMATIC_MARGIN_SDS if is_automatic else 1
+        angles = coronal_angles(column.stance, criteria, first=first_level_of_curves(column), margin_sds=margin_sds)
     elif column.anterior:
         angles = sagittal_angles(column.stance, criteria, names_certain=column.names_are_certain)
     return [_of_the_film(angle, column) for angle in angles if angle.method == "cobb"]

@@ -1,6 +1,7 @@
 """The finder's part in a clip's analysis: marking a clip that has no boxes, and checking the boxes of one that has."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,9 @@ from analysis.tracking.marks import starting_boxes, with_outlines
 SAME_BODY = 0.3
 # A body that is fainter than this at the end of a column is lost in glare or shadow, and cannot be tracked.
 MIN_END_CONFIDENCE = 0.5
+# How many bodies may go from the top and from the bottom of a column, in the order tried, and how many must remain.
+DROPPED_ENDS = ((0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (2, 1), (3, 0))
+MIN_SHORTENED = 5
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def find_and_track(cine: Cine, track_from: Callable[[Sequence[Box]], Track], dev
         names_agree = len(pairs) > 0 and all(spine.levels[own] == first.levels[other] for own, other in pairs)
         spine = replace(spine, names_are_certain=names_agree)
     marks = marks_of(spine, frame)
-    if not len(pairs) == len(spine.levels) == len(first.levels):
+    if not len(pairs) == len(marks) == len(spine.levels) == len(first.levels):
         return MarkedTrack(track_from(marks), marks, spine.aspect)
     shapes = zip(track.trajectory.shapes, spine.levels, strict=True)
     renamed = replace(track.trajectory, shapes=tuple(replace(shape, level=level) for shape, level in shapes))
@@ -74,11 +78,15 @@ def check_and_track(
 
 
 def marks_of(spine: FoundSpine, frame: int) -> list[Box]:
-    """Give the bodies as marks. They pass the same check as a reader's, or count as not found."""
+    """Give the bodies as marks. They pass the same check as a reader's, or count as not found.
+
+    The ends of a column are its least sure part, so a long one that fails is tried again without them.
+    """
     boxes = spine.boxes(frame)
-    if min(box.size_px.min() for box in boxes) < MIN_BOX_PX / 2:
-        raise InputError(NO_SPINE_SEEN)
-    try:
-        return checked_marks(boxes, upside_down=spine.aspect.upside_down)
-    except InputError as error:
-        raise InputError(NO_SPINE_SEEN) from error
+    for top, bottom in DROPPED_ENDS:
+        kept = boxes[top : len(boxes) - bottom]
+        is_enough = kept == boxes or len(kept) >= MIN_SHORTENED
+        if is_enough and min(box.size_px.min() for box in kept) >= MIN_BOX_PX / 2:
+            with suppress(InputError):
+                return checked_marks(kept, upside_down=spine.aspect.upside_down)
+    raise InputError(NO_SPINE_SEEN)
