@@ -15,6 +15,9 @@ from analysis.measures.motion.segments import measure_segments
 
 # From here up to the least slip that gets a grade, automatic corners leave a slip in doubt.
 DOUBTFUL_SLIP_PCT = 10
+# They read a forward slip at about two thirds of its size, so there the doubt starts sooner.
+DOUBTFUL_FORWARD_SLIP_PCT = 6
+READS_SMALL = "Automatic corners tend to read a slip too small, so check the two back corners."
 # The corners of a fainter body than this can fake a slip, or hide one.
 MIN_CONFIDENCE = 0.35
 CHEST = LEVELS[LEVELS.index("T2") : LEVELS.index("T11")]
@@ -76,16 +79,15 @@ def film_bodies(column: FilmColumn) -> list[FilmBody]:
 def _verdict(slip_pct: float | None, grade: str | None, bodies: list[Box]) -> tuple[Finding, str]:
     if slip_pct is None:
         return Finding.NOT_ASSESSABLE, "A slip needs the facing, which is unknown."
-    if any(box.source == "automatic" and (box.confidence or 1) < MIN_CONFIDENCE for box in bodies):
+    automatic = [box for box in bodies if box.source == "automatic"]
+    if any((box.confidence or 1) < MIN_CONFIDENCE for box in automatic):
         return Finding.NOT_ASSESSABLE, "One of the two bodies was only faintly seen. Check its corners."
     if grade == "none":
         return Finding.CLEAR, f"No slip of {NO_SLIP_PCT}% or more."
     if grade:
-        return (
-            Finding.FLAGGED,
-            f"{bodies[0].level} lies {abs(slip_pct):.0f}% {'forwards' if slip_pct > 0 else 'backwards'}.",
-        )
-    if abs(slip_pct) >= DOUBTFUL_SLIP_PCT:
+        fact = f"{bodies[0].level} lies {abs(slip_pct):.0f}% {'forwards' if slip_pct > 0 else 'backwards'}."
+        return Finding.FLAGGED, f"{fact} {READS_SMALL}" if automatic else fact
+    if not -DOUBTFUL_SLIP_PCT < slip_pct < DOUBTFUL_FORWARD_SLIP_PCT:
         return Finding.NOT_ASSESSABLE, "A small slip is possible. Check the two back corners."
     return Finding.CLEAR, f"No slip of {LEAST_AUTOMATIC_SLIP_PCT}% or more."
 

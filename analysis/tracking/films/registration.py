@@ -28,6 +28,8 @@ MIN_SHARE_OF_USUAL_LIKENESS = 0.45
 MAX_ERROR_DEG = 1.3
 # Corners are rough, but a fit that turns a body this far from them has locked on to something else.
 MAX_TURN_FROM_MARKS_DEG = 16
+# Neighbouring blocks share some of their noise, so the true error is this many times what their disagreement shows.
+SHARED_NOISE = 1.4
 # Where two patches are less alike than this, their blocks show less and less of the true error.
 GOOD_LIKENESS = 0.6
 # What all the parts of a vertebra share, and so cannot show: in pitches for x and y, and degrees.
@@ -93,7 +95,7 @@ class Reference:
         return Registration(target.scale, target.is_mirrored, pairing.shift, by_level)
 
     def _with_true_errors(self, fit: Fit) -> Fit:
-        widening = 1 + 2 * max(0, GOOD_LIKENESS - fit.likeness)
+        widening = SHARED_NOISE * (1 + 2 * max(0, GOOD_LIKENESS - fit.likeness))
         unseen = UNSEEN_ERROR * [self._pitch_px, self._pitch_px, 1]
         return replace(fit, errors=np.hypot(widening * fit.errors, unseen))
 

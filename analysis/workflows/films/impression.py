@@ -46,8 +46,8 @@ def _of_the_slips(result: FilmsResult) -> Iterator[Line]:
     for disc in discs:
         if disc.finding != Finding.CLEAR and disc.slip_pct is not None and disc.segment not in told:
             told.add(disc.segment)
-            grade = f" Grade: {disc.slip_grade}." if disc.finding == Finding.FLAGGED else ""
-            yield OF_CURVES[disc.finding], f"{disc.segment}{_on(result, disc.frame)}: {disc.reason}{grade}"
+            grade = f"Grade {disc.slip_grade}. " if disc.finding == Finding.FLAGGED else ""
+            yield OF_CURVES[disc.finding], f"{disc.segment}{_on(result, disc.frame)}: {grade}{disc.reason}"
     if not told and (clear := [disc for disc in discs if disc.finding == Finding.CLEAR]):
         levels = head_to_foot(level for disc in clear for level in disc.segment.split("-"))
         yield OF_CURVES[Finding.CLEAR], f"{levels[0]} to {levels[-1]}: {min(disc.reason for disc in clear)}"
