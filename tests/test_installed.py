@@ -68,7 +68,9 @@ def test_the_demo_loads_and_fills_every_page(installed, tmp_path):
         click(page, "Measures", "tab")
         expect(page.get_by_text("Errors against the truth")).to_be_visible()
         page.goto("/")
-        expect(page.get_by_text("To review", exact=True)).to_have_count(21)
+        # The demo has 21 studies, which is one more than a page holds.
+        expect(page.get_by_text("Page, of 2")).to_be_visible()
+        expect(page.get_by_text("To review", exact=True)).to_have_count(20)
         screenshot(page, "worklist")
         fill(page, "Patient id contains", "scolio")
         expect(page.get_by_role("link", name="Open")).to_have_count(2)

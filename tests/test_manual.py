@@ -28,7 +28,7 @@ def test_the_tutorial_and_the_reference_run(clip, curved_phantom, pair, tmp_path
     assert "A. Reader" in report and "L4 slides on L5." in report
     segments = tutorial["store"].result(tutorial["first"].id).segments
     assert list(segments.loc[segments["finding"] == "exceeds", "segment"]) == ["L4-L5"]
-    assert read_table((tmp_path / "tables" / "segments.csv").read_bytes())["patient"].nunique() == 12
+    assert read_table((tmp_path / "tables" / "segments.csv").read_bytes())["patient"].nunique() == 13
 
     write_dicom(tmp_path / "clip.dcm", np.array(list(clip.cine.frames)))
     write_boxes(tmp_path / "boxes.csv", clip.truth.boxes_on(0))

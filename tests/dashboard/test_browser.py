@@ -95,7 +95,7 @@ def test_a_clip_is_marked_corrected_and_signed(page, clip, store, tmp_path):
     settle(page)
     frame = automatic[0].frame
     _, upper, middle, lower, *_ = clip.truth.boxes_on(frame)
-    next_name = page.get_by_role("combobox", name="Level")
+    next_name = page.get_by_role("combobox", name="Level", exact=True)
     picture.press("PageUp")
     expect(page.locator(".boxes g[data-level=S1]")).to_have_count(0)
     click(page, "Undo")
