@@ -79,7 +79,7 @@ def tour_the_cohort_pages(page):
     expect(page.get_by_role("row", name="Any scoliosis")).to_contain_text("60% (")
     screenshot(page, "findings-ct")
     page.get_by_text("Radiographs", exact=True).click()
-    expect(page.get_by_role("row", name="Scoliosis")).to_be_visible()
+    expect(page.get_by_role("cell", name="Scoliosis", exact=True)).to_be_visible()
     screenshot(page, "findings-films")
     go(page, "Compare", "CT methods")
     expect(page.get_by_role("row", name="Fused").first).to_contain_text("0.9")
