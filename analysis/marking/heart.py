@@ -5,6 +5,7 @@ import numpy as np
 from analysis.geometry.levels import USUAL_POSITIONS
 from analysis.geometry.poses import turn
 from analysis.imaging.shrinking import Shrunken
+from analysis.marking.checks.column import quarters_from_upright
 from analysis.marking.found import FoundSpine
 from analysis.measures.motion.segments import Side
 
@@ -31,8 +32,7 @@ def side_of_the_heart(picture: np.ndarray, spine: FoundSpine) -> Side | None:
         return None
     line_px = np.stack([np.interp(ROWS, positions, axis) for axis in spine.centres_px.T], axis=-1)
     pitch_px = 2 * np.linalg.norm(np.diff(line_px[_rows("T5", "T11")], axis=0), axis=1).mean()
-    x, y = line_px[-1] - line_px[0]
-    rightwards = turn(np.array([1.0, 0.0]), 90 * np.round(np.degrees(np.arctan2(-x, y)) / 90))
+    rightwards = turn(np.array([1.0, 0.0]), 90 * quarters_from_upright(line_px))
     across = np.concatenate([-BESIDE, [0], BESIDE])
     small = Shrunken.of(picture, pitch_px / 4)
     grey = small.sampled(line_px[:, None] + pitch_px * across[:, None] * rightwards, outside=np.nan)

@@ -9,6 +9,7 @@ import numpy as np
 from analysis.geometry.poses import image_to_local
 from analysis.imaging.lettering import FONT
 from analysis.imaging.shrinking import Shrunken
+from analysis.marking.checks.column import quarters_from_upright
 from analysis.marking.found import FoundSpine
 from analysis.measures.motion.segments import OTHER_SIDE, Side
 
@@ -34,8 +35,7 @@ def left_by_the_marker(picture: np.ndarray, spine: FoundSpine) -> Side | None:
 
     The letter may be back to front, as on a mirrored film. Give None where there is none, or where two disagree.
     """
-    x, y = spine.centres_px[-1] - spine.centres_px[0]
-    quarters = round(np.degrees(np.arctan2(-x, y)) / 90)
+    quarters = quarters_from_upright(spine.centres_px)
     upright = np.array([*spine.centres_px.mean(axis=0), 90 * quarters])
     small = Shrunken.of(picture, spine.pitch_px / PITCH_CELLS)
     grey = cv2.normalize(small.pixels * (-1 if spine.has_dark_bone else 1), None, 0, 1, cv2.NORM_MINMAX)  # type: ignore[call-overload]

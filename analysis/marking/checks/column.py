@@ -43,6 +43,11 @@ def lean_deg(centres_px: np.ndarray) -> np.ndarray:
     return np.abs(line_angles_deg(centres_px[..., [0, -1], :])[..., 0])
 
 
+def quarters_from_upright(centres_px: np.ndarray) -> int:
+    """Give the nearest whole number of quarter turns by which a column (levels, 2) lies turned, clockwise."""
+    return round(line_angles_deg(centres_px[[0, -1]])[0] / 90)
+
+
 def is_upside_down(boxes: Sequence[Box]) -> bool:
     """Say whether the boxes of one picture, head to foot, have the head at its bottom."""
     return len(boxes) > 1 and bool(lean_deg(np.array([box.pose[:2] for box in boxes])) > UPSIDE_DOWN_DEG)

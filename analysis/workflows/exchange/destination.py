@@ -13,8 +13,8 @@ from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, STATUS_WARNING, co
 from analysis.errors import InputError, Unavailable
 from analysis.imaging.dicom.references import dataset_of
 from analysis.workflows.exchange.port.settings import AE_TITLE
+from analysis.workflows.site.network import pacs_timeout_s
 
-TIMEOUT_S = 30.0
 STUDY_ROOT_FIND = "1.2.840.10008.5.1.4.1.2.2.1"
 OUT_OF_RESOURCES = range(0xA700, 0xA800)
 REJECTED_FOR_NOW = 2
@@ -58,7 +58,7 @@ def _association(classes: Sequence[str], need: str) -> Iterator[Association]:
     if not address or not 0 < int(address["port"]) < 2**16:
         raise InputError("SPINETRACE_SEND_TO must have the form TITLE@host:port.")
     entity = AE(AE_TITLE)
-    timeout_s = float(os.environ.get("SPINETRACE_PACS_TIMEOUT_S", TIMEOUT_S))
+    timeout_s = pacs_timeout_s()
     entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = timeout_s
     for one in classes:
         entity.add_requested_context(one, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])

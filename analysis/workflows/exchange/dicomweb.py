@@ -14,9 +14,8 @@ from pydicom import Dataset
 from retrying import RetryError
 
 from analysis.errors import InputError, Unavailable
-from analysis.workflows.site.network import has_pacs
+from analysis.workflows.site.network import has_pacs, pacs_timeout_s
 
-TIMEOUT_S = 30.0
 # Code 299 also warns of a matching option that the PACS lacks, which does not mean that more follow.
 MORE_MATCHES = re.compile(r"299 (?![^,]*not supported)", re.IGNORECASE)
 # A busy PACS is asked again after 1, 2 and 4 s.
@@ -72,7 +71,7 @@ def connected() -> Iterator[Pacs]:
     check_has_pacs()
     try:
         address = urlsplit(os.environ["SPINETRACE_PACS_URL"])
-        timeout_s = float(os.environ.get("SPINETRACE_PACS_TIMEOUT_S", TIMEOUT_S))
+        timeout_s = pacs_timeout_s()
         with requests.Session() as session:
             if token := os.environ.get("SPINETRACE_PACS_TOKEN"):
                 session.headers["Authorization"] = f"Bearer {token}"

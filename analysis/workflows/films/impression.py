@@ -6,11 +6,10 @@ from analysis.geometry.levels import head_to_foot
 from analysis.imaging.film import film_name
 from analysis.measures.catalogue import labelled
 from analysis.measures.findings import NOT_JUDGED, OF_CURVES, OF_MOTION, Finding, Term
-from analysis.measures.motion.instability import NOT_COVERED
 from analysis.workflows.ct.sections import angle_text
-from analysis.workflows.films.result import FilmsResult
+from analysis.workflows.films.result import FilmsResult, is_judged
 from analysis.workflows.films.sections import curve_name
-from analysis.workflows.tables import ANGLES, BALANCE, DISCS, SEGMENTS
+from analysis.workflows.tables import ANGLES, BALANCE, DISCS
 
 Line = tuple[Term, str]
 MEASURED = Term(NOT_JUDGED.finding, "Measured")
@@ -23,9 +22,8 @@ def impression_of(result: FilmsResult) -> list[Line]:
 
 
 def _of_the_movement(result: FilmsResult) -> Iterator[Line]:
-    segments = [one for one in result.rows_of(SEGMENTS) if one.view == "lateral" and one.reason != NOT_COVERED]
     by_reason: dict[tuple[Finding, str], list[str]] = {}
-    for one in segments:
+    for one in result.judged_segments:
         by_reason.setdefault((one.finding, one.reason), []).append(one.segment)
     for (finding, reason), names in by_reason.items():
         yield OF_MOTION[finding], f"{', '.join(names)}: {reason}"
@@ -36,8 +34,7 @@ def _of_the_curves(result: FilmsResult) -> Iterator[Line]:
         if angle.plane == "coronal" or not (angle.at_least and angle.region == "thoracic"):
             apex = f", apex {angle.apex_level}" if angle.apex_level else ""
             words = f"{curve_name(angle)}{' curve' if apex else ''}, {angle.levels}{apex}: {angle_text(angle)}"
-            is_judged = angle.criteria and not (angle.plane == "sagittal" and angle.at_least)
-            yield OF_CURVES[angle.finding] if is_judged else MEASURED, f"{words}{_on(result, angle.frame or 0)}."
+            yield OF_CURVES[angle.finding] if is_judged(angle) else MEASURED, f"{words}{_on(result, angle.frame or 0)}."
 
 
 def _of_the_slips(result: FilmsResult) -> Iterator[Line]:

@@ -13,6 +13,7 @@ from analysis.measures.curves.angle import Angle
 from analysis.measures.films.column import FilmColumn
 from analysis.measures.findings import Finding
 from analysis.measures.motion.instability import NOT_COVERED
+from analysis.measures.motion.rows import SegmentFinding
 from analysis.workflows.films.marked import MarkedFilm
 from analysis.workflows.options import FilmOptions
 from analysis.workflows.results import Result
@@ -48,14 +49,17 @@ class FilmsResult(Result):
         """The marks of all the films."""
         return [box for film in self.marked for box in film.boxes]
 
+    @property
+    def judged_segments(self) -> list[SegmentFinding]:
+        """The movement between lateral films, of the segments that the criteria cover."""
+        return [one for one in self.rows_of(SEGMENTS) if one.view == "lateral" and one.reason != NOT_COVERED]
+
     def findings(self) -> Iterator[Finding]:
         """Yield what was judged. What is only reported has no say, and a film that could not be measured has."""
-        yield from (angle.finding for angle in self.rows_of(ANGLES) if angle.criteria and not self._is_a_glimpse(angle))
+        yield from (angle.finding for angle in self.rows_of(ANGLES) if is_judged(angle))
         yield from (disc.finding for disc in self.rows_of(DISCS))
         yield from (one.finding for one in self.rows_of(BALANCE) if one.is_judged)
-        yield from (
-            one.finding for one in self.rows_of(SEGMENTS) if one.view == "lateral" and one.reason != NOT_COVERED
-        )
+        yield from (one.finding for one in self.judged_segments)
         laterals = [frame for frame, column in self.columns.items() if column.view == "lateral"]
         is_unmatched = len(laterals) > 1 and not set(laterals) <= self.alignments.keys()
         breaks_off = any(column.breaks_off for column in self.columns.values())
@@ -74,7 +78,9 @@ class FilmsResult(Result):
                 tables.append(marks_table(film.boxes, with_hips=True, **options))
         return {"marks": pd.concat(tables, ignore_index=True)}
 
-    @staticmethod
-    def _is_a_glimpse(angle: Angle) -> bool:
-        """A lumbar film shows a little of the chest, and is not the less assessed for that."""
-        return angle.plane == "sagittal" and angle.at_least
+
+def is_judged(angle: Angle) -> bool:
+    """Say whether an angle has a say in its study's finding."""
+    # A lumbar film shows a little of the chest, and is not the less assessed for that.
+    is_a_glimpse = angle.plane == "sagittal" and angle.at_least
+    return bool(angle.criteria) and not is_a_glimpse

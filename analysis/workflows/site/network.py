@@ -3,6 +3,7 @@
 import ipaddress
 import os
 
+PACS_TIMEOUT_S = 30.0
 SIGN_IN_FILE = "sign-in.toml"
 NEEDS_SIGN_IN = "Without sign-in, Spinetrace serves this machine alone. Set sign-in up, or listen on 127.0.0.1."
 
@@ -18,6 +19,11 @@ def is_loopback(address: str | None) -> bool:
 def has_pacs() -> bool:
     """Say whether a PACS is set up over DICOMweb."""
     return bool(os.environ.get("SPINETRACE_PACS_URL"))
+
+
+def pacs_timeout_s() -> float:
+    """Give how long to wait for the PACS, in either way of reaching it."""
+    return float(os.environ.get("SPINETRACE_PACS_TIMEOUT_S", PACS_TIMEOUT_S))
 
 
 def has_destination() -> bool:

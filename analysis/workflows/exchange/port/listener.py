@@ -31,7 +31,8 @@ SILENCE_S = 60
 SUCCESS = 0x0000
 OUT_OF_RESOURCES = 0xA700
 CANNOT_UNDERSTAND = 0xC000
-# The first that a sender offers is taken, so lossless ones lead. A deflated object could inflate to any size.
+# Of those that a sender offers, our first is taken, so lossless ones lead.
+# A deflated object could inflate to any size.
 SYNTAXES = sorted(
     (syntax for syntax in AllTransferSyntaxes if not syntax.is_deflated),
     key=lambda syntax: (syntax != ExplicitVRLittleEndian, syntax.is_compressed, "Lossless" not in syntax.name),

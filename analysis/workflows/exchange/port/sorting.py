@@ -4,6 +4,7 @@ import re
 
 from pydicom import Dataset
 
+from analysis.imaging.dicom.film import FILM_MODALITIES
 from analysis.imaging.dicom.references import PROGRAM
 from analysis.imaging.readers.offers import X_RAY_MODALITIES
 from analysis.workflows.exchange.port.inbox import Label
@@ -12,7 +13,6 @@ FIELDS = [
     *("PatientID", "IssuerOfPatientID", "StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"),
     *("Modality", "Manufacturer", "NumberOfFrames", "Rows"),
 ]
-RADIOGRAPHS = {"CR", "DX", "RG"}
 FLUOROSCOPY = {"XA", "RF"}
 NO_PATIENT_ID = "The images have no patient id. Send them again with one."
 CAPTURED_STILLS = (
@@ -38,7 +38,7 @@ def label_for(header: Dataset, cohort: str) -> Label:
         part = "scan"
     elif int(header.get("NumberOfFrames") or 1) > 1:
         part = f"clip {_text(header, 'SOPInstanceUID')}"
-    elif modality in RADIOGRAPHS:
+    elif modality in FILM_MODALITIES:
         part = "films"
     elif modality in FLUOROSCOPY:
         part = f"series {_text(header, 'SeriesInstanceUID')}"
