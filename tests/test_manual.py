@@ -11,7 +11,7 @@ from analysis.workflows.api.site import Pacs, Site
 from tests.files import read_table, write_boxes, write_ct_series, write_dicom, write_film
 from tests.servers import ROOT
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("analysis/networks/weights/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("analysis/networks/weights/*.md")]
 
 
 def run_samples(page):
