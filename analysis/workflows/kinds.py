@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from analysis.errors import InputError
 from analysis.measures.catalogue import Measure, labelled
+from analysis.workflows.impression import Line, headline_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
     from analysis.geometry.boxes import Box
     from analysis.imaging.image import Image
-    from analysis.measures.findings import Term
     from analysis.progress import Progress
     from analysis.workflows.cohorts.findings import Findings
     from analysis.workflows.cohorts.sample import Sample
@@ -201,8 +201,16 @@ class StudyKind(ABC):
             if table.exported
         ]
 
-    def impression(self, result: Result) -> list[tuple[Term, str]]:
-        """Sum a result up in a few sentences, each with its finding, where its tables are too many to take in."""
+    def impression(self, result: Result) -> list[Line]:
+        """Sum a result up in a few sentences, each with its finding, with the flagged ones first."""
+        return []
+
+    def headline(self, result: Result) -> str:
+        """Say in one line why a result has its finding."""
+        return headline_of(self.impression(result), result.finding)
+
+    def warnings(self, result: Result) -> list[str]:
+        """List what a reader must see before trusting a result's numbers."""
         return []
 
     def picture(self, stored: StoredRun) -> bytes | None:

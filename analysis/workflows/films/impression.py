@@ -5,28 +5,19 @@ from collections.abc import Iterator
 from analysis.geometry.levels import head_to_foot
 from analysis.imaging.film import film_name
 from analysis.measures.catalogue import labelled
-from analysis.measures.findings import NOT_JUDGED, OF_CURVES, OF_MOTION, Finding, Term
+from analysis.measures.findings import OF_CURVES, Finding
 from analysis.workflows.ct.sections import angle_text
 from analysis.workflows.films.result import FilmsResult, is_judged
 from analysis.workflows.films.sections import curve_name
+from analysis.workflows.impression import MEASURED, Line, flagged_first
 from analysis.workflows.tables import ANGLES, BALANCE, DISCS
-
-Line = tuple[Term, str]
-MEASURED = Term(NOT_JUDGED.finding, "Measured")
+from analysis.workflows.track.impression import segment_line
 
 
 def impression_of(result: FilmsResult) -> list[Line]:
     """Sum up the movement, the curves, the slips and the balance, with what is flagged first."""
-    lines = [*_of_the_movement(result), *_of_the_curves(result), *_of_the_slips(result), *_of_the_balance(result)]
-    return sorted(lines, key=lambda line: line[0].finding != Finding.FLAGGED)
-
-
-def _of_the_movement(result: FilmsResult) -> Iterator[Line]:
-    by_reason: dict[tuple[Finding, str], list[str]] = {}
-    for one in result.judged_segments:
-        by_reason.setdefault((one.finding, one.reason), []).append(one.segment)
-    for (finding, reason), names in by_reason.items():
-        yield OF_MOTION[finding], f"{', '.join(names)}: {reason}"
+    movement = [segment_line(one, result.options.criteria, frame=None) for one in result.judged_segments]
+    return flagged_first([*movement, *_of_the_curves(result), *_of_the_slips(result), *_of_the_balance(result)])
 
 
 def _of_the_curves(result: FilmsResult) -> Iterator[Line]:
@@ -34,7 +25,9 @@ def _of_the_curves(result: FilmsResult) -> Iterator[Line]:
         if angle.plane == "coronal" or not (angle.at_least and angle.region == "thoracic"):
             apex = f", apex {angle.apex_level}" if angle.apex_level else ""
             words = f"{curve_name(angle)}{' curve' if apex else ''}, {angle.levels}{apex}: {angle_text(angle)}"
-            yield OF_CURVES[angle.finding] if is_judged(angle) else MEASURED, f"{words}{_on(result, angle.frame or 0)}."
+            term = OF_CURVES[angle.finding] if is_judged(angle) else MEASURED
+            ends = (angle.upper_level, angle.lower_level)
+            yield Line(term, f"{words}{_on(result, angle.frame or 0)}.", ends, angle.frame, detail=angle.reason)
 
 
 def _of_the_slips(result: FilmsResult) -> Iterator[Line]:
@@ -43,11 +36,17 @@ def _of_the_slips(result: FilmsResult) -> Iterator[Line]:
     for disc in discs:
         if disc.finding != Finding.CLEAR and disc.slip_pct is not None and disc.segment not in told:
             told.add(disc.segment)
-            grade = f"Grade {disc.slip_grade}. " if disc.finding == Finding.FLAGGED else ""
-            yield OF_CURVES[disc.finding], f"{disc.segment}{_on(result, disc.frame)}: {grade}{disc.reason}"
+            site = f"{disc.segment}{_on(result, disc.frame)}"
+            levels = tuple(disc.segment.split("-"))
+            if disc.finding == Finding.FLAGGED:
+                sentence = f"{site}: a slip of {abs(disc.slip_pct):.0f}%, grade {disc.slip_grade}."
+                yield Line(OF_CURVES[disc.finding], sentence, levels, disc.frame, detail=disc.reason)
+            else:
+                yield Line(OF_CURVES[disc.finding], f"{site}: {disc.reason}", levels, disc.frame)
     if not told and (clear := [disc for disc in discs if disc.finding == Finding.CLEAR]):
         levels = head_to_foot(level for disc in clear for level in disc.segment.split("-"))
-        yield OF_CURVES[Finding.CLEAR], f"{levels[0]} to {levels[-1]}: {min(disc.reason for disc in clear)}"
+        sentence = f"{levels[0]} to {levels[-1]}: {min(disc.reason for disc in clear)}"
+        yield Line(OF_CURVES[Finding.CLEAR], sentence, (levels[0], levels[-1]), clear[0].frame)
 
 
 def _of_the_balance(result: FilmsResult) -> Iterator[Line]:
@@ -56,7 +55,8 @@ def _of_the_balance(result: FilmsResult) -> Iterator[Line]:
             name for name, measure in BALANCE.measures.items() if measure.compared and getattr(one, name) is not None
         ]
         words = ", ".join(f"{label.lower()} {text}" for label, text in labelled(one, *names).items())
-        yield OF_CURVES[one.finding] if one.is_judged else MEASURED, f"{words.capitalize()}{_on(result, one.frame)}."
+        term = OF_CURVES[one.finding] if one.is_judged else MEASURED
+        yield Line(term, f"{words.capitalize()}{_on(result, one.frame)}.", frame=one.frame, detail=one.reason)
 
 
 def _on(result: FilmsResult, frame: int) -> str:

@@ -126,6 +126,11 @@ class FilmsKind(XRayKind):
         assert isinstance(result, FilmsResult)
         return all_sections(result)
 
+    def warnings(self, result: Result) -> list[str]:
+        """List the doubts about the films and their marks."""
+        assert isinstance(result, FilmsResult)
+        return list(result.warnings)
+
     def picture(self, stored: StoredRun) -> bytes:
         """Draw the overview, from the films as they are stored now."""
         return overview_png([film.pixels for film in read_pixels(stored.store, stored.study).films], load_films(stored))

@@ -40,7 +40,7 @@ def _story(stored: StoredRun) -> Iterator[Flowable]:
         yield from (text(f"{one.change}, by {one.author}.") for one in corrections)
     if impression := kind.impression(stored.result):
         yield heading("Impression")
-        yield from (text(f"{term}. {sentence}") for term, sentence in impression)
+        yield from (text(str(line)) for line in impression)
     main, *further = kind.sections(stored.result)
     yield _section(main)
     if png := kind.picture(stored):

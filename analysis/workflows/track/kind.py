@@ -20,8 +20,10 @@ from analysis.workflows.tables import ERRORS, MEASURES, PHASES, SCORES, SEGMENTS
 from analysis.workflows.track import cohort, exports, sections
 from analysis.workflows.track.changes import describe_marks_change, describe_options_change
 from analysis.workflows.track.checks import check_options, check_request
+from analysis.workflows.track.impression import impression_of
 from analysis.workflows.track.measuring import measure_clip
 from analysis.workflows.track.pipeline import analyse_cine
+from analysis.workflows.track.remarks import warnings_of
 from analysis.workflows.track.result import MotionResult
 from analysis.workflows.track.stored import for_the_store, load_motion
 from analysis.workflows.x_rays import XRayKind
@@ -61,6 +63,7 @@ class ClipKind(XRayKind):
 
     options_beside_boxes = staticmethod(options_beside_boxes)  # type: ignore[assignment]
     load = staticmethod(load_motion)
+    impression = staticmethod(impression_of)  # type: ignore[assignment]
     picture = staticmethod(exports.report_picture)
     dicom_results = staticmethod(exports.dicom_results)
     measured = staticmethod(cohort.measured)
@@ -160,6 +163,11 @@ class ClipKind(XRayKind):
         """Give the findings and the further measures."""
         assert isinstance(result, MotionResult)
         return [sections.findings_section(result), sections.measures_section(result.measures)]
+
+    def warnings(self, result: Result) -> list[str]:
+        """List the doubts about the marks, the view and the tracker."""
+        assert isinstance(result, MotionResult)
+        return warnings_of(result.tracked, result.options)
 
     def downloads(self) -> dict[str, tuple[str, Callable[[StoredRun], bytes]]]:
         """Offer the overlay as a video."""
