@@ -217,6 +217,10 @@ class StudyKind(ABC):
         """Draw a run's picture for its report, as PNG."""
         return None
 
+    def thumbnail(self, stored: StoredRun) -> bytes | None:
+        """Draw a run's marks for a contact sheet, as PNG. By default it is the report's picture."""
+        return self.picture(stored)
+
     def downloads(self) -> dict[str, tuple[str, Callable[[StoredRun], bytes]]]:
         """Give what can be saved beside the report: by file name, its label and how to make it."""
         return {}

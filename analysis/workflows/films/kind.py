@@ -15,7 +15,7 @@ from analysis.workflows.films import cohort
 from analysis.workflows.films.checks import check_request
 from analysis.workflows.films.corrections import corrected, describe_options_change
 from analysis.workflows.films.impression import impression_of
-from analysis.workflows.films.overview import overview_png
+from analysis.workflows.films.overview import marks_png, overview_png
 from analysis.workflows.films.result import FilmsResult
 from analysis.workflows.films.sections import all_sections
 from analysis.workflows.films.stored import for_the_store, load_films
@@ -134,6 +134,10 @@ class FilmsKind(XRayKind):
     def picture(self, stored: StoredRun) -> bytes:
         """Draw the overview, from the films as they are stored now."""
         return overview_png([film.pixels for film in read_pixels(stored.store, stored.study).films], load_films(stored))
+
+    def thumbnail(self, stored: StoredRun) -> bytes:
+        """Draw the films small, with their marks."""
+        return marks_png([film.pixels for film in read_pixels(stored.store, stored.study).films], load_films(stored))
 
     def dicom_results(self, stored: StoredRun, context: DicomContext) -> dict[str, Any]:
         """Give a structured report."""

@@ -28,7 +28,19 @@ ROOM_ABOVE_PX = 60
 
 def overview_png(pictures: Iterable[np.ndarray], result: FilmsResult) -> bytes:
     """Draw each film round its marks."""
-    panels = _panels(pictures, result, PANEL_HEIGHT_PX)
+    return _sheet_png(_panels(pictures, result, PANEL_HEIGHT_PX))
+
+
+def marks_png(pictures: Iterable[np.ndarray], result: FilmsResult) -> bytes:
+    """Draw each film small, with its marks alone. The figures could not be read at that size."""
+    panels = [
+        _panel(picture, film.boxes, (), "", THUMBNAIL_HEIGHT_PX)[:, : ROOM_LEFT_PX - ROOM_RIGHT_PX]
+        for picture, film in zip(pictures, result.marked, strict=True)
+    ]
+    return _sheet_png(panels)
+
+
+def _sheet_png(panels: Sequence[np.ndarray]) -> bytes:
     rows = [np.hstack(panels[start : start + PANELS_A_ROW]) for start in range(0, len(panels), PANELS_A_ROW)]
     width = max(row.shape[1] for row in rows)
     sheet = np.vstack([np.pad(row, ((0, 0), (0, width - row.shape[1]), (0, 0))) for row in rows])

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import cv2
 import numpy as np
 
 from analysis.measures.motion.kinematics import change_from_start
@@ -18,6 +19,8 @@ from analysis.workflows.track.stored import load_motion
 
 if TYPE_CHECKING:
     from analysis.workflows.exchange.dicom_export import DicomContext
+
+THUMBNAIL_HEIGHT_PX = 400
 
 
 def overlay_video(stored: StoredRun) -> bytes:
@@ -40,6 +43,21 @@ def report_picture(stored: StoredRun) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=170)
     return file.getvalue()
+
+
+def thumbnail(stored: StoredRun) -> bytes:
+    """Draw the outlines at the two ends of the movement, where a track that has slipped shows best."""
+    result = load_motion(stored)
+    image = stored.study.image
+    trajectory = result.trajectory
+    indices = list(result.key_frames().values()) or [0, image.pages - 1]
+    low_px, high_px = extent_px(trajectory, (image.columns, image.rows), margin_bodies=0.6)
+    left, top, right, bottom = np.rint([*low_px, *high_px]).astype(int)
+    scale = THUMBNAIL_HEIGHT_PX / (bottom - top)
+    greys = grey_frames(stored.store, image, indices, max_side_px=max(image.rows, image.columns))
+    parts = (cv2.resize(grey[top:bottom, left:right], None, None, scale, scale, cv2.INTER_AREA) for grey in greys)
+    panels = overlaid(parts, trajectory.corners_px()[indices] - [left, top], trajectory.levels, right - left)
+    return cv2.imencode(".png", np.hstack(list(panels))[..., ::-1])[1].tobytes()
 
 
 def dicom_results(stored: StoredRun, context: "DicomContext") -> dict[str, Any]:

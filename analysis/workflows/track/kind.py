@@ -65,6 +65,7 @@ class ClipKind(XRayKind):
     load = staticmethod(load_motion)
     impression = staticmethod(impression_of)  # type: ignore[assignment]
     picture = staticmethod(exports.report_picture)
+    thumbnail = staticmethod(exports.thumbnail)
     dicom_results = staticmethod(exports.dicom_results)
     measured = staticmethod(cohort.measured)
     findings = staticmethod(cohort.findings)
