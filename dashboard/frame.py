@@ -13,8 +13,7 @@ from dashboard.recovery import explaining_errors
 from dashboard.text import plain
 from dashboard.visit import arrive_at
 
-# A grid's own toolbar is hidden, because exports go through the workflows, which log them.
-STYLE = "<style>.stMainBlockContainer { padding-top: 4rem; } .stDataFrame .stElementToolbar { display: none; }</style>"
+STYLE = Path(__file__).with_name("page.css")
 
 
 def show_current_page() -> None:
@@ -27,8 +26,8 @@ def show_current_page() -> None:
     arrive_at(current.url_path, st.query_params.get("study"))
     with explaining_errors("page"):
         store = current_store()
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.caption("Spinetrace is for research only. It is not a certified medical device.")
+        with st.container(horizontal=True, vertical_alignment="center", key="notice"):
+            st.caption("Spinetrace is for research only. It is not a certified medical device.", width="content")
             if has_sign_in():
                 st.caption(plain(f"{store.user.name}, {role_of(store)}"), width="content")
                 offer_sign_out(store)

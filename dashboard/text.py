@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from html import escape
 
 import pandas as pd
 import streamlit as st
@@ -34,15 +35,20 @@ def show_error(error: object, *, announce: bool = False) -> None:
         st.toast("That could not be done. The red message on the page says why.", icon=":material/error:")
 
 
-def cell_text(cell: object) -> str:
-    """Give a table's cell as Markdown. A finding is a coloured badge."""
-    return f":{FINDING_COLOURS[cell.finding]}-badge[{plain(cell)}]" if isinstance(cell, Term) else plain(cell)
-
-
 def show_table(table: pd.DataFrame | Sequence[Mapping[str, object]]) -> None:
-    """Draw a table, which may be rows of cells by their heading."""
-    cells = {plain(name): column.map(cell_text) for name, column in pd.DataFrame(table, dtype=object).items()}
-    st.table(pd.DataFrame(cells), border="horizontal", hide_index=True)
+    """Draw a table, which may be rows of cells by their heading. A finding is a coloured badge."""
+    # Streamlit's own table parses each cell as Markdown, which takes the browser seconds for a long one.
+    frame = pd.DataFrame(table, dtype=object)
+    head = "".join(f"<th>{escape(str(name))}</th>" for name in frame.columns)
+    body = "".join(f"<tr>{''.join(map(_cell_html, row))}</tr>" for row in frame.to_numpy())
+    st.html(f'<div class="rows"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>')
+
+
+def _cell_html(cell: object) -> str:
+    text = escape(str(cell))
+    if isinstance(cell, Term):
+        return f'<td><span class="{FINDING_COLOURS[cell.finding]}">{text}</span></td>'
+    return f"<td>{text}</td>"
 
 
 def show_section(section: Section, *, if_empty: str) -> None:

@@ -2,14 +2,20 @@
 
 import base64
 from collections.abc import Callable
+from uuid import uuid4
 
 import streamlit as st
 
-from dashboard.components import component
+from dashboard.components import unseen_component
 
 
-def private_download(label: str, name: str, make: Callable[[], bytes], *, quiet: bool = False) -> None:
+def private_download(
+    label: str, name: str, make: Callable[[], bytes], *, quiet: bool = False, key: str | None = None
+) -> None:
     """Offer a button that makes a file, and hands it to this browser alone."""
-    if st.button(label, icon=":material/download:", type="tertiary" if quiet else "secondary"):
-        with st.spinner("Preparing it…"):
-            component("download")(data={"name": name, "content": base64.b64encode(make()).decode()}, width="content")
+    # What a click adds lies inside the button's own place, so that no other button moves from under the pointer.
+    with st.container(width="content", gap=None):
+        if st.button(label, icon=":material/download:", type="tertiary" if quiet else "secondary", key=key):
+            with st.spinner(""):
+                content = base64.b64encode(make()).decode()
+            unseen_component("download", {"click": str(uuid4()), "name": name, "content": content})

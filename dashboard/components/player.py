@@ -13,7 +13,7 @@ from analysis.workflows.track.overlay import extent_px
 from analysis.workflows.track.result import MotionResult
 from analysis.workflows.track.sections import curve_titles
 from dashboard.access import current_store
-from dashboard.components import component
+from dashboard.components import component, unseen_component
 from dashboard.navigation import go_to
 from dashboard.recovery import fragment
 
@@ -53,7 +53,7 @@ def play_overlay(study: Study, run: Run, result: MotionResult) -> None:
         go_to("mark", study=study.id, run=run.id, frame=int(asked["correct"]["frame"]))
     if reel_follows or asked["reel"]:
         pictures = frame_pictures(store, image, frames, max_side_px=MAX_SIDE_PX)
-        component("reel")(data={"name": image.blob, "pictures": pictures})
+        unseen_component("reel", {"name": image.blob, "pictures": pictures})
         st.session_state["reel sent"] = image.blob
 
 

@@ -6,10 +6,10 @@ starts only once the fragment has ended, and holds back after a click.
 
 import time
 
-from dashboard.components import component
+from dashboard.components import unseen_component
 
 
 def again_in(seconds: float, key: str) -> bool:
     """Set the timer, last in a fragment, and say whether it is what started the present run."""
     data = {"ms": 1000 * seconds, "at": time.time()}
-    return bool(component("ticker")(data=data, key=f"ticker-{key}", on_tick_change=lambda: None)["tick"])
+    return bool(unseen_component("ticker", data, key=f"ticker-{key}", on_tick_change=lambda: None)["tick"])

@@ -26,7 +26,7 @@ from dashboard.access import current_store
 from dashboard.components.film_viewer import show_films
 from dashboard.editing import attempt, correct_in_turn
 from dashboard.navigation import go_to
-from dashboard.text import cell_text, plain, show_section
+from dashboard.text import plain, show_section
 from dashboard.views.plain import SIGN_OFF_TAB, View, visit_name
 from dashboard.widgets.curve_history import show_curve_history
 from dashboard.widgets.films_form import ask_film_options
@@ -70,7 +70,7 @@ class FilmsView(View):
             corrections = show_films(stored, result, may_edit=may_edit)
         with words:
             for term, sentence in impression_of(result):
-                st.markdown(f"{cell_text(term)} {plain(sentence)}")
+                st.markdown(plain(f"{term}. {sentence}"))
             for warning in result.warnings:
                 st.warning(plain(warning), icon=":material/warning:")
         measures, stating, sign_off = st.tabs(["Measures", "Posture, sides and scale", SIGN_OFF_TAB])

@@ -110,7 +110,7 @@ def test_its_pages_draw(site, monkeypatch):
         app.switch_page(f"screens/{name}.py")
         app.query_params["study"] = "1"
         assert not app.run().exception and not app.error, name
-    assert app.table[0].value["Length"].tolist() == [r"8\.0 mm", r"12\.0 mm"]
+    assert any("<td>8.0 mm</td>" in one.proto.body and "<td>12.0 mm</td>" in one.proto.body for one in app.get("html"))
 
 
 def test_an_unknown_kind_raises(site, monkeypatch):
