@@ -1,12 +1,16 @@
 """From water-equivalent thickness to the grey picture that a fluoroscope shows."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import cv2
 import numpy as np
 
+from analysis.geometry.poses import turn
+
 WATER_PER_MM = 0.02
+SHARPENED_MM = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,15 @@ class Detector:
     collimator: Literal["round", "square"] = "round"
     bright_bone: bool = False
     anterior: Literal["left", "right"] = "left"
+    # The share of each frame that the machine's filter carries into the next.
+    lag: float = 0.0
+    # How many times the detail finer than SHARPENED_MM is added again.
+    sharpening: float = 0.0
+    # The share of a frame's time for which the beam is on. Bones that move meanwhile are blurred.
+    pulse_share: float = 0.0
+    # An image intensifier's distortion at the field's rim: the share by which it stretches, and its S-shaped turn.
+    pincushion: float = 0.0
+    swirl_deg: float = 0.0
 
 
 def expose(
@@ -55,3 +68,25 @@ def expose(
     frame = np.ascontiguousarray(frame[:, ::-1] if detector.anterior == "right" else frame)
     cv2.putText(frame, caption, (6, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255,))
     return frame
+
+
+def distortion_map(detector: Detector) -> np.ndarray:
+    """Say for each pixel where in the undistorted picture its rays came in, as (rows, columns, 2)."""
+    size = np.array(detector.shape_yx[::-1])
+    offsets = np.stack(np.meshgrid(*map(np.arange, size)), axis=-1) - (size - 1) / 2
+    rim_share = np.square(offsets).sum(axis=-1) / (size.max() / 2) ** 2
+    sources = turn(offsets, -detector.swirl_deg * rim_share) / (1 + detector.pincushion * rim_share)[..., None]
+    return (sources + (size - 1) / 2).astype(np.float32)
+
+
+def processed(frames: Iterable[np.ndarray], detector: Detector) -> Iterator[np.ndarray]:
+    """Filter 8-bit frames over time and sharpen them, as the machine does before it stores them."""
+    kept = None
+    for frame in frames:
+        kept = frame.astype(np.float32) if kept is None else detector.lag * kept + (1 - detector.lag) * frame
+        shown = kept
+        if detector.sharpening:
+            shown = kept + detector.sharpening * (
+                kept - cv2.GaussianBlur(kept, (0, 0), SHARPENED_MM / detector.pixel_mm)
+            )
+        yield np.rint(shown.clip(0, 255)).astype(np.uint8)

@@ -1,7 +1,8 @@
-"""Simulated lateral fluoroscopy with exact truth."""
+"""Simulated fluoroscopy with exact truth."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import cv2
 import numpy as np
@@ -12,13 +13,16 @@ from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.cine import Cine
 from analysis.imaging.frames import Frames
 from analysis.imaging.image import Calibration
-from analysis.simulation.detector import Detector, expose
+from analysis.simulation.detector import Detector, distortion_map, expose, processed
+from analysis.simulation.implants import metal_of
 from analysis.simulation.layers import Anatomy, Layer
 from analysis.simulation.movement import Movement, bend, move
 
 BEAM_KEYS = np.linspace(-0.6, 1, 5)
 COARSE_SIDE = 40
 SOURCE_DISTANCE_MM = 900.0
+# The moments at which a long pulse is sampled, as shares of it from its middle.
+PULSE_MOMENTS = np.array([-0.375, -0.125, 0.125, 0.375])
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,9 @@ class Clutter:
 
     gas_bubbles: int = 4
     gas_speed_mm_s: float = 4.0
-    # Levels that carry pedicle screws.
+    # Levels that carry pedicle screws, and those with a cage in the disc under them.
     implants: tuple[str, ...] = ()
+    cages: tuple[str, ...] = ()
     # How much of the bones' contrast is left, as in osteoporosis.
     bone_density: float = 1.0
     # How much of the soft tissue's contrast the beam's wedge filters leave.
@@ -37,7 +42,7 @@ class Clutter:
 
 @dataclass(frozen=True)
 class SimulatedClip:
-    """A simulated clip, and the true poses of its vertebrae."""
+    """A simulated clip, and the true poses of its vertebrae: in the middle of each pulse, and undistorted."""
 
     cine: Cine
     truth: Trajectory
@@ -51,7 +56,7 @@ def simulate_clip(
     *,
     seed: int = 0,
 ) -> SimulatedClip:
-    """Simulate a lateral clip of an anatomy in motion. The same seed gives the same clip."""
+    """Simulate a clip of an anatomy in motion. The same seed gives the same clip."""
     movement = movement or Movement()
     detector = detector or Detector()
     clutter = clutter or Clutter()
@@ -59,7 +64,7 @@ def simulate_clip(
     poses_mm = move(anatomy, movement, rng)
     # The field is centred on the spine's mean position, and pose units become the picture's mm.
     poses_mm[..., :2] += np.array(detector.shape_yx[::-1]) * detector.pixel_mm / 2 - poses_mm[..., :2].mean((0, 1))
-    frames = Frames(_frames(anatomy, poses_mm, movement, detector, clutter, rng))
+    frames = Frames(processed(_frames(anatomy, poses_mm, movement, detector, clutter, rng), detector))
     poses = poses_mm / [detector.pixel_mm, detector.pixel_mm, 1]
     if detector.anterior == "right":
         poses = poses * [-1, 1, -1] + [detector.shape_yx[1] - 1, 0, 0]
@@ -70,8 +75,9 @@ def simulate_clip(
         )
     )
     times_s = np.arange(movement.frame_count) / movement.frames_per_s
+    header = {"ViewPosition": "AP"} if anatomy.view == "frontal" else {}
     return SimulatedClip(
-        Cine(frames, times_s, Calibration(detector.pixel_mm, "simulated")),
+        Cine(frames, times_s, Calibration(detector.pixel_mm, "simulated"), header=header),
         Trajectory(shapes, poses, np.ones(poses.shape[:2])),
     )
 
@@ -89,6 +95,14 @@ def _frames(
         _bone_shadows(anatomy, index, poses_mm[:, index], movement, clutter, rng)
         for index in range(len(anatomy.levels))
     ]
+    metal = {
+        index: metal_of(anatomy, index, clutter.implants, clutter.cages)
+        for index, level in enumerate(anatomy.levels)
+        if level in (*clutter.implants, *clutter.cages)
+    }
+    moments = detector.pulse_share * PULSE_MOMENTS if detector.pulse_share else np.zeros(1)
+    velocities = np.gradient(poses_mm, axis=0)
+    sources = distortion_map(detector)
     gas = _Gas(anatomy, clutter, rng)
     jumps = rng.normal(0, detector.brightness_jumps, len(phases)) * (rng.random(len(phases)) < 0.05)
     gains = np.exp(np.cumsum(jumps).clip(-0.5, 0.5))
@@ -99,10 +113,17 @@ def _frames(
         spine_mm = float(
             np.median(thickness[rows.clip(0, len(thickness) - 1), columns.clip(0, thickness.shape[1] - 1)])
         )
-        thickness += _placed(anatomy.pelvis.slices[0], anatomy.pelvis, anatomy.poses_mm[-1], poses[-1], detector)
-        key_weights = np.clip(1 - np.abs(BEAM_KEYS - phase) / (BEAM_KEYS[1] - BEAM_KEYS[0]), 0, 1)
-        for bone, keys, rest, pose in zip(anatomy.bones, shadows, anatomy.poses_mm, poses, strict=True):
-            thickness += _placed(np.tensordot(key_weights.astype(np.float32), keys, 1), bone, rest, pose, detector)
+        key_weights = np.clip(1 - np.abs(BEAM_KEYS - phase) / (BEAM_KEYS[1] - BEAM_KEYS[0]), 0, 1).astype(np.float32)
+        rigid = [
+            (-1, anatomy.pelvis, anatomy.pelvis.slices[0]),
+            *((index, anatomy.bones[index], np.tensordot(key_weights, keys, 1)) for index, keys in enumerate(shadows)),
+            *((index, layer, layer.slices[0]) for index, layer in metal.items()),
+        ]
+        for (index, layer, shadow), moment in product(rigid, moments):
+            pose = poses[index] + moment * velocities[frame, index]
+            thickness += _placed(shadow / len(moments), layer, anatomy.poses_mm[index], pose, detector)
+        if detector.pincushion or detector.swirl_deg:
+            thickness = _resampled(thickness, sources)
         caption = f"SIMULATED {frame:03d}"
         yield expose(thickness, spine_mm + 12, detector, gain=float(gains[frame]), caption=caption, rng=rng)
 
@@ -116,15 +137,16 @@ def _bone_shadows(
     travel = np.polyfit(bend(movement), poses_mm[:, :2], 1)[0] / SOURCE_DISTANCE_MM
     twist = np.radians(movement.twist_deg) * (1 - index / len(anatomy.levels)) * np.array([1, 0.4])
     oblique = rng.normal(0, 0.02, 2)
-    shadows = np.stack([bone.project(oblique + key * (travel + twist)) for key in BEAM_KEYS])
-    shadows *= clutter.bone_density
-    if anatomy.levels[index] in clutter.implants:
-        screws = np.zeros(shadows.shape[1:], np.float32)
-        for drop in (-0.2, -0.1):
-            ends = local_to_image(rest, anatomy.sizes_mm[index] * np.array([[-0.25, drop], [1.1, -0.18]]))
-            cv2.polylines(screws, [(ends - bone.origin_mm).astype(np.int32)], False, 60, 5)
-        shadows += cv2.GaussianBlur(screws, (0, 0), 0.6)
-    return shadows
+    shadows = []
+    for key in BEAM_KEYS:
+        shadow = bone.project(oblique + key * (travel + twist))
+        # A bone that twists away from the picture's plane is foreshortened about its body's centre.
+        kept = np.cos(key * twist[0]) if len(bone.slices) > 1 else 1
+        centre = (rest[0] - bone.origin_mm[0]) / bone.step_mm
+        shadows.append(
+            cv2.warpAffine(shadow, np.array([[kept, 0, (1 - kept) * centre], [0, 1, 0]]), shadow.shape[::-1])
+        )
+    return clutter.bone_density * np.stack(shadows)
 
 
 def _placed(
@@ -149,7 +171,11 @@ def _soft_tissue(
     source = (local_to_image(anatomy.poses_mm, local) * weights).sum(axis=2) / weights.sum(axis=2)
     source += np.sin(np.array([1.1, 1.6]) * time_s) * [4.0, 5.0]
     source = ((source - anatomy.soft_tissue.origin_mm) / anatomy.soft_tissue.step_mm).astype(np.float32)
-    return cv2.remap(tissue, cv2.resize(source, (columns, rows)), None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return _resampled(tissue, cv2.resize(source, (columns, rows)))
+
+
+def _resampled(picture: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    return cv2.remap(picture, sources, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
 class _Gas:

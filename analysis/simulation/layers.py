@@ -1,6 +1,7 @@
-"""A CT taken apart into the layers that add up to a lateral X-ray: rigid bones, and soft tissue.
+"""A CT taken apart into the layers that add up to an X-ray: rigid bones, and soft tissue.
 
 The picture's plane is in mm, x to the patient's back and y to the feet, so the patient faces left.
+In a frontal view x runs to the patient's left.
 """
 
 from collections.abc import Sequence
@@ -14,17 +15,21 @@ from skimage.segmentation import watershed
 from analysis.geometry.patient_axes import upright_affine
 from analysis.imaging.resampling import grid_points, sample
 from analysis.imaging.volume import Volume
+from analysis.measures.motion.segments import View
 
 BONE_HU = 130
 TISSUE_HU = 40
 # Water-equivalent mm for each HU in a mm of bone: it stops more at fluoroscopy's energies than at CT's.
 BONE_WEIGHT = 2.2e-3
 SOFT_STEP_MM = 2.0
+# The patient's axis that runs across the picture.
+ACROSS = {"lateral": 1, "frontal": 0}
+BODY_WIDTH_PITCHES = {"lateral": 0.98, "frontal": 1.25}
 
 
 @dataclass(frozen=True)
 class Layer:
-    """Water-equivalent thickness in mm, in `slices` (n, rows, columns) from the patient's right to left."""
+    """Water-equivalent thickness in mm, in `slices` (n, rows, columns) along the beam."""
 
     slices: np.ndarray
     origin_mm: np.ndarray
@@ -51,10 +56,15 @@ class Anatomy:
     bones: tuple[Layer, ...]
     pelvis: Layer
     soft_tissue: Layer
+    view: View = "lateral"
 
 
 def take_apart(
-    volume: Volume, levels: Sequence[str], centres_mm: np.ndarray, sizes_mm: np.ndarray | None = None
+    volume: Volume,
+    levels: Sequence[str],
+    centres_mm: np.ndarray,
+    sizes_mm: np.ndarray | None = None,
+    view: View = "lateral",
 ) -> Anatomy:
     """Give each bone voxel near the spine to the body that it hangs from.
 
@@ -63,7 +73,9 @@ def take_apart(
     """
     down = np.gradient(centres_mm, axis=0)
     pitch = np.linalg.norm(down, axis=1)
-    poses = np.column_stack([centres_mm[:, 1], -centres_mm[:, 2], -np.degrees(np.arctan2(down[:, 1], -down[:, 2]))])
+    across = ACROSS[view]
+    tilts_deg = -np.degrees(np.arctan2(down[:, across], -down[:, 2]))
+    poses = np.column_stack([centres_mm[:, across], -centres_mm[:, 2], tilts_deg])
     near, origin = _picture_stack(volume, centres_mm, before=(48, 40, 45), after=(48, 85, 30), step_mm=1.0)
     points = grid_points(upright_affine(origin, 1.0), near.shape)
     markers, near_spine = (_doubled(one, near.shape) for one in _cores(points[::2, ::2, ::2], centres_mm))
@@ -72,7 +84,7 @@ def take_apart(
     to_end_mm = np.minimum(np.arange(len(near)), np.arange(len(near))[::-1])[:, None, None]
     excess = (near - TISSUE_HU).clip(min=0) * BONE_WEIGHT * np.minimum(0.2 + to_end_mm / 15, 1)
     bones = tuple(
-        _layer(excess * (owner == number), origin, 1.0, centre[0]) for number, centre in enumerate(centres_mm, 1)
+        _layer(excess * (owner == number), origin, 1.0, centre, view) for number, centre in enumerate(centres_mm, 1)
     )
 
     whole, whole_origin = _picture_stack(volume, centres_mm, (190, 190, 150), (190, 130, 110), SOFT_STEP_MM)
@@ -84,10 +96,11 @@ def take_apart(
     return Anatomy(
         tuple(levels),
         poses,
-        pitch[:, None] * [0.98, 0.76] if sizes_mm is None else sizes_mm,
+        pitch[:, None] * [BODY_WIDTH_PITCHES[view], 0.76] if sizes_mm is None else sizes_mm,
         bones,
-        _flat_layer(other_bone * in_pelvis, whole_origin),
-        _flat_layer(water + other_bone * ~in_pelvis, whole_origin),
+        _flat_layer(other_bone * in_pelvis, whole_origin, view),
+        _flat_layer(water + other_bone * ~in_pelvis, whole_origin, view),
+        view,
     )
 
 
@@ -117,14 +130,20 @@ def _doubled(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return values.repeat(2, 0).repeat(2, 1).repeat(2, 2)[: shape[0], : shape[1], : shape[2]]
 
 
-def _layer(thickness_zyx: np.ndarray, origin_mm: np.ndarray, step_mm: float, centre_x_mm: float) -> Layer:
+def _layer(
+    thickness_zyx: np.ndarray, origin_mm: np.ndarray, step_mm: float, centre_mm: np.ndarray, view: View
+) -> Layer:
     margin = 8
+    across = ACROSS[view]
+    beam = 1 - across
+    if view == "frontal":
+        thickness_zyx = thickness_zyx.swapaxes(1, 2)
     (z, y, x), *_ = ndimage.find_objects((thickness_zyx > 0).astype(np.uint8)) or [(slice(0, 1),) * 3]
     slices = np.pad(thickness_zyx[z, y, x][::-1].transpose(2, 0, 1), ((0, 0), (margin,) * 2, (margin,) * 2))
-    corner = [origin_mm[1] + (y.start - margin) * step_mm, -origin_mm[2] - (z.stop - 1 + margin) * step_mm]
-    depths = origin_mm[0] + np.arange(x.start, x.stop) * step_mm - centre_x_mm
+    corner = [origin_mm[across] + (y.start - margin) * step_mm, -origin_mm[2] - (z.stop - 1 + margin) * step_mm]
+    depths = origin_mm[beam] + np.arange(x.start, x.stop) * step_mm - centre_mm[beam]
     return Layer(np.ascontiguousarray(slices, np.float32), np.array(corner), step_mm, depths)
 
 
-def _flat_layer(thickness_zyx: np.ndarray, origin_mm: np.ndarray) -> Layer:
-    return _layer(thickness_zyx.sum(axis=2, keepdims=True), origin_mm, SOFT_STEP_MM, origin_mm[0])
+def _flat_layer(thickness_zyx: np.ndarray, origin_mm: np.ndarray, view: View) -> Layer:
+    return _layer(thickness_zyx.sum(axis=1 + ACROSS[view], keepdims=True), origin_mm, SOFT_STEP_MM, origin_mm, view)

@@ -1,4 +1,4 @@
-"""A simulated bend forwards and backwards, as each body's pose in each frame."""
+"""A simulated bend forwards and backwards, or from side to side, as each body's pose in each frame."""
 
 from dataclasses import dataclass, field
 
@@ -6,6 +6,9 @@ import numpy as np
 
 from analysis.geometry.poses import compose, relative, turn
 from analysis.simulation.layers import Anatomy
+
+# As shares of the clip.
+TABLE_MOVES_BETWEEN = (0.4, 0.55)
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,10 @@ class Movement:
     slip_mm: dict[str, float] = field(default_factory=dict)
     pelvis_turn_deg: float = 10.0
     sway_mm: float = 8.0
+    # The top body's turn about the spine's own axis, at the end of the bend.
     twist_deg: float = 2.0
+    # How far the table carries the patient across and down the picture, in one short move in mid-clip.
+    table_mm: tuple[float, float] = (0.0, 0.0)
 
 
 def bend(movement: Movement, lag: float = 0.0) -> np.ndarray:
@@ -49,4 +55,6 @@ def move(anatomy: Anatomy, movement: Movement, rng: np.random.Generator) -> np.n
         shift = pivot - turn(pivot, angle) - np.outer(phase, [movement.slip_mm.get(level, 0.0), 0])
         at_rest = relative(anatomy.poses_mm[upper + 1], anatomy.poses_mm[upper])
         poses[:, upper] = compose(compose(poses[:, upper + 1], np.column_stack([shift, angle])), at_rest)
+    carried = np.interp(np.linspace(0, 1, count), TABLE_MOVES_BETWEEN, [0, 1])
+    poses[..., :2] += np.outer(carried**2 * (3 - 2 * carried), movement.table_mm)[:, None]
     return poses
