@@ -39,6 +39,12 @@ class Trajectory:
         confidence[frames < 0] = 0
         return Trajectory(self.shapes, poses, confidence)
 
+    def of_levels(self, places: Sequence[int]) -> "Trajectory":
+        """Pick the levels at those places."""
+        return Trajectory(
+            tuple(self.shapes[place] for place in places), self.poses[:, places], self.confidence[:, places]
+        )
+
     def poses_of(self, level: str) -> np.ndarray:
         """Give one vertebra's poses, as (frames, 3)."""
         return self.poses[:, self.levels.index(level)]

@@ -15,7 +15,7 @@ STEP_MM = 0.5
 PITCH_MM = 35.0
 # What is finer than this is bone. The rest moves as soft tissue.
 BONE_DETAIL_MM = 6.0
-# The spread of the bones' detail over the bodies, in mm of water, as a CT's projection has it.
+# A film's greys have no unit. Its detail over the bodies is given this spread, in mm of water.
 BONE_CONTRAST_MM = 3.5
 # How far a vertebra's own detail reaches to either side, in its widths, and over how many mm two vertebrae's blend.
 REACH_WIDTHS = 1.9

@@ -13,7 +13,7 @@ from analysis.imaging.frames import Frames
 from analysis.tracking.appearance import Appearance, magnifications
 from analysis.tracking.cuts import find_cuts
 from analysis.tracking.detail import DetailFilter, body_size_px
-from analysis.tracking.marks import level_under, starting_boxes, with_outlines
+from analysis.tracking.marks import held_level_under, level_under, starting_boxes, with_outlines
 from analysis.tracking.vetting import MIN_FRAMES
 
 # A tracker with its device and progress bound.
@@ -134,8 +134,7 @@ class _Pulses:
         return trajectory
 
     def _reaches(self, trajectory: Trajectory, box: Box) -> bool:
-        sure = trajectory.confidence[box.frame, trajectory.levels.index(box.level)] > 0
-        return sure and level_under(trajectory, box, self._detail.body_px) == box.level
+        return held_level_under(trajectory, box, self._detail.body_px) == box.level
 
     def _on_its_bone(self, trajectory: Trajectory, box: Box) -> Box | None:
         """Give the level's own outline where the picture shows it near the box."""

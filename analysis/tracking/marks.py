@@ -38,6 +38,12 @@ def level_under(track: Trajectory, box: Box, body_px: float) -> str | None:
     return track.levels[gaps_px.argmin()] if gaps_px.min() < SAME_BONE_BODIES * body_px else None
 
 
+def held_level_under(track: Trajectory, box: Box, body_px: float) -> str | None:
+    """Name the level whose bone the box lies on, if the picture itself bore that level's pose out there."""
+    level = level_under(track, box, body_px)
+    return level if level and track.confidence[box.frame, track.levels.index(level)] > 0 else None
+
+
 def with_outlines(track: Trajectory, boxes: Sequence[Box]) -> Trajectory:
     """Give each level the outline of its best box throughout. How it moves stays exactly as it was.
 
@@ -58,4 +64,4 @@ def with_outlines(track: Trajectory, boxes: Sequence[Box]) -> Trajectory:
             box = replace(box, angle_deg=float(tracked[2]))
         shapes[index] = box
         poses[:, index] = compose(poses[:, index], relative(tracked, box.pose))
-    return Trajectory(tuple(shapes), poses, track.confidence)
+    return replace(track, shapes=tuple(shapes), poses=poses)

@@ -58,7 +58,7 @@ def measure_clip(
         uncertain_levels={box.level for box in tracked.marks if not box.level_certain},
     )
     findings = judge_segments(segments, judging)
-    if orientation.note == UNKNOWN_VIEW:
+    if not orientation.view_is_known:
         findings = [replace(one, finding=Finding.NOT_ASSESSABLE, reason=UNKNOWN_VIEW) for one in findings]
     # A repeated frame is no new sample, so what is fitted or averaged leaves it out.
     fresh = np.delete(np.arange(len(tracked.times_s)), list(tracked.repeats))
@@ -74,7 +74,8 @@ def measure_clip(
         rows[ERRORS] = level_errors(*pair)
         rows[SCORES] = [replace(score_track(*pair), frames_per_s=frames_per_s)]
 
-    notes = [who_marked(tracked.marks), *warnings_of(tracked, options), *tracked.notes, tracked.track.doubt, scale_note]
+    warnings = warnings_of(tracked, options, orientation)
+    notes = [who_marked(tracked.marks), *warnings, *tracked.notes, tracked.track.doubt, scale_note]
     for level, count in zip(trajectory.levels, (~trajectory.found).sum(axis=0), strict=True):
         if count:
             notes.append(f"{level} has no pose to measure in {count} of {len(tracked.times_s)} frames.")

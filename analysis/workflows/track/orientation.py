@@ -18,6 +18,7 @@ class Orientation:
     view: View
     anterior: Side | None
     note: str | None = None
+    view_is_known: bool = True
 
 
 def orientation_of(tracked: TrackedClip, options: TrackOptions) -> Orientation:
@@ -32,7 +33,7 @@ def orientation_of(tracked: TrackedClip, options: TrackOptions) -> Orientation:
         return Orientation("frontal", None, "The header says that the clip is frontal. If it is not, state its view.")
     no_reader_marked = all(box.source == "automatic" for box in tracked.marks)
     if no_reader_marked and not (options.view or options.anterior or tracked.view or seen.view):
-        return Orientation("lateral", None, UNKNOWN_VIEW)
+        return Orientation("lateral", None, UNKNOWN_VIEW, view_is_known=False)
     if options.anterior and lies_sideways(tracked.track.trajectory):
         return Orientation("lateral", None, "The spine runs across the picture, so left or right is no facing.")
     anterior = OTHER_SIDE[options.anterior] if options.upside_down else options.anterior

@@ -49,13 +49,18 @@ def analyse_cine(
         frames_per_s = None
     else:
         tracked, frames_per_s = _tracked(cine, boxes, options, progress)
-    weights = weights_version(options.tracker) if weights_path(options.tracker).exists() else "none"
-    model_version = f"{version('spinetrace')} {options.tracker} {weights}"
+    model_version = tracker_version(options.tracker)
     if not boxes:
         options = _with_what_was_seen(options, tracked)
         model_version += f", finder {weights_version('finder')}"
     result = measure_clip(tracked, options, truth=truth, model_version=model_version, frames_per_s=frames_per_s)
     return replace(result, files={OVERVIEW_FILE: overview_png(cine.frames, result)}) if with_overview else result
+
+
+def tracker_version(tracker: str) -> str:
+    """Name the program, the tracker and its weights, as a run records them."""
+    weights = weights_version(tracker) if weights_path(tracker).exists() else "none"
+    return f"{version('spinetrace')} {tracker} {weights}"
 
 
 def _imported(cine: Cine, rows: Sequence[Box], options: TrackOptions) -> TrackedClip:

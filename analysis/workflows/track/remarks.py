@@ -6,7 +6,7 @@ from analysis.geometry.boxes import Box
 from analysis.geometry.levels import adjacent_pairs, head_to_foot
 from analysis.measures.motion.rows import SegmentFinding
 from analysis.workflows.options import COMPARISON_NOTE, FOR_COMPARISON, TrackOptions
-from analysis.workflows.track.orientation import orientation_of
+from analysis.workflows.track.orientation import Orientation, orientation_of
 from analysis.workflows.track.result import TrackedClip
 
 FAINT_CONFIDENCE = 0.3
@@ -26,9 +26,10 @@ def who_marked(marks: Sequence[Box]) -> str | None:
     return f"Marked automatically: {levels}.{rest}"
 
 
-def warnings_of(tracked: TrackedClip, options: TrackOptions) -> list[str]:
+def warnings_of(tracked: TrackedClip, options: TrackOptions, orientation: Orientation | None = None) -> list[str]:
     """List the doubts about the outlines, the names, the view, the facing and the tracker."""
-    warnings = [tracked.dispute, orientation_of(tracked, options).note, *doubts_about(tracked.marks)]
+    orientation = orientation or orientation_of(tracked, options)
+    warnings = [tracked.dispute, orientation.note, *doubts_about(tracked.marks)]
     if options.tracker in FOR_COMPARISON:
         warnings.append(COMPARISON_NOTE)
     return list(filter(None, warnings))
