@@ -88,7 +88,7 @@ def with_effect(scene: Scene, effect: str, levels: Sequence[str], rng: np.random
         case "twist":
             movement = replace(movement, twist_deg=rng.choice([-1, 1]) * rng.uniform(6, 12))
         case "metal":
-            place = rng.integers(len(levels) - 1)
+            place = int(rng.integers(len(levels) - 1))
             upper, lower = levels[place : place + 2]
             turns = movement.turn_deg | {upper: 0.0}
             movement = replace(movement, turn_deg=turns, slip_mm=movement.slip_mm | {upper: 0.0})
