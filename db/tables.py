@@ -116,6 +116,8 @@ class Study(Row):
     given: Mapped[dict[str, Any]]
     header: Mapped[dict[str, Any]]
     notes: Mapped[list[str]]
+    # The study that holds its images and those that came late. No foreign key, since that study can be deleted.
+    completed_by_id: Mapped[int | None]
     imported_at: Mapped[datetime] = mapped_column(default=now)
     patient: Mapped[Patient] = relationship(lazy="joined")
     cohorts: Mapped[list[Cohort]] = relationship(secondary=cohort_studies, order_by=Cohort.name, lazy="selectin")
@@ -248,6 +250,8 @@ class Run(Job):
     # A reader corrected it by hand, as `change` says.
     by_hand: Mapped[bool] = mapped_column(server_default=false())
     finding: Mapped[str | None]
+    # Why it has that finding, in one line, for the worklist.
+    headline: Mapped[str | None]
     model_version: Mapped[str | None]
     pixel_mm: Mapped[float | None]
     calibration_source: Mapped[str | None]

@@ -97,8 +97,9 @@ def perform_analysis(attempt: Attempt) -> None:
     result = stored.kind.analyse(read_pixels(store, stored.study), request, attempt.report)
     completed = stored.kind.completed_request(request, result)
     filled_in = {name: value for name, value in asdict(completed.options).items() if value != asdict(options)[name]}
+    fields = finished_fields(result) | {"headline": stored.kind.headline(result)}
     with writing_with_blobs(store, result.all_files()) as (session, blobs):
-        attempt.finish(session, **finished_fields(result), parameters=run.parameters | filled_in)
+        attempt.finish(session, **fields, parameters=run.parameters | filled_in)
         add_marks(session, run.id, [] if request.marks else in_order(completed.marks))
         add_results(session, run.id, result.rows, blobs)
 
