@@ -23,6 +23,13 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the cause and holds no patient's details."""
 
 
+class NoSpineSeen(InputError):
+    """The picture shows no spine surely enough to be marked automatically, so a reader must mark it."""
+
+    def __init__(self, message: str = NO_SPINE_SEEN) -> None:
+        super().__init__(message)
+
+
 class Gone(InputError):
     """What was asked for is not in the store."""
 

@@ -249,6 +249,8 @@ class Run(Job):
     by_import: Mapped[bool] = mapped_column(server_default=false())
     # A reader corrected it by hand, as `change` says.
     by_hand: Mapped[bool] = mapped_column(server_default=false())
+    # It failed only because no spine could be found, and a reader's marks would do.
+    needs_marks: Mapped[bool] = mapped_column(server_default=false())
     finding: Mapped[str | None]
     # Why it has that finding, in one line, for the worklist.
     headline: Mapped[str | None]

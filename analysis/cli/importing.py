@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from analysis.cli.analysing import FILM_OPTIONS, TRACKING_OPTIONS, picked
-from analysis.errors import NO_SPINE_SEEN, InputError
+from analysis.errors import InputError
 from analysis.imaging.isolation import Paths, Reader
 
 if TYPE_CHECKING:
@@ -147,8 +147,8 @@ def _import(arguments: Namespace, path: Paths) -> None:
     print(f"Study {imported.study_id} {stored}.", *imported.notes, flush=True)
     if arguments.wait or imported.already_stored:
         run = finish(store, imported.run_id)
-        if run.message == NO_SPINE_SEEN:
-            print(f"It needs boxes. {NO_SPINE_SEEN}")
+        if run.needs_marks:
+            print(f"It needs boxes. {run.message}")
         elif run.status == "failed":
             raise InputError(run.message)
         else:

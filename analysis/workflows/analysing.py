@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from analysis.errors import InputError
+from analysis.errors import InputError, NoSpineSeen
 from analysis.geometry.boxes import Box, in_order
 from analysis.workflows.jobs.attempts import Attempt
 from analysis.workflows.jobs.queue import Queue, open_queue
@@ -94,7 +94,10 @@ def perform_analysis(attempt: Attempt) -> None:
     if run.parameters.get("device") == "auto":
         options = replace(options, device=attempt.device)
     request = Request(options, stored.marks, stored.truth, stored.study.simulated, run.comparison)
-    result = stored.kind.analyse(read_pixels(store, stored.study), request, attempt.report)
+    try:
+        result = stored.kind.analyse(read_pixels(store, stored.study), request, attempt.report)
+    except NoSpineSeen as error:
+        return attempt.fail(str(error), needs_marks=True)
     completed = stored.kind.completed_request(request, result)
     filled_in = {name: value for name, value in asdict(completed.options).items() if value != asdict(options)[name]}
     fields = finished_fields(result) | {"headline": stored.kind.headline(result)}

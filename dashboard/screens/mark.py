@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import streamlit as st
 
-from analysis.errors import NO_SPINE_SEEN, InputError
+from analysis.errors import InputError
 from analysis.geometry.boxes import Box
 from analysis.workflows.analysing import request_analysis
 from analysis.workflows.kinds import kind_named
@@ -40,7 +40,7 @@ def show_origin(marking: Marking, asked_run_id: int | None) -> None:
     if (source := marking.source) and asked_run_id and source.id > asked_run_id:
         words = f"These are the boxes of the newest run, run {source.id}, by {source.author}: {source.change}."
         st.info(plain(words), icon=":material/history:")
-    if source and source.message == NO_SPINE_SEEN:
+    if source and source.needs_marks:
         st.warning("No spine could be seen surely in this study. If it shows one, mark the vertebrae below.")
     if marking.has_draft:
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -4,7 +4,6 @@ import time
 
 import streamlit as st
 
-from analysis.errors import NO_SPINE_SEEN
 from analysis.workflows.jobs.activity import NO_WORKER
 from analysis.workflows.jobs.control import cancel, retry
 from analysis.workflows.jobs.presence import live_workers
@@ -47,7 +46,7 @@ def show_progress(run_id: int) -> None:
 
 runs = runs_of(store, study.id)
 view = view_of(study.kind)
-if not runs or all(run.message == NO_SPINE_SEEN for run in runs):
+if not runs or all(run.needs_marks for run in runs):
     go_to("mark", study=study.id)
 show_study_heading(study)
 show_refusals()

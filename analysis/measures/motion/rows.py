@@ -61,6 +61,9 @@ class SegmentFinding:
     ]
     whole_movement: Annotated[bool, Measure("Whole movement", "False where the ranges are only lower bounds")]
     view: Annotated[View, Measure("View", "lateral, or frontal for side-bending. Do not pool the two")]
+    near_limit: Annotated[
+        bool | None, Measure("Near the limit", "True where two standard errors either way would change the finding")
+    ] = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.errors import NO_SPINE_SEEN, InputError
+from analysis.errors import InputError
 from analysis.imaging.image import Rectangle
 from analysis.imaging.isolation import read_apart
 from analysis.measures.findings import OF_PROGRESSION
@@ -99,7 +99,7 @@ class Store:
             same_patient=same_patient,
         )
         imported = import_study(self._store, study, filing, masks=masks_asked_for(study, blank, keep_text=keep_text))
-        if wait and finish(self._store, imported.run_id).message != NO_SPINE_SEEN:
+        if wait and not finish(self._store, imported.run_id).needs_marks:
             self.wait(imported.run_id)
         return imported
 

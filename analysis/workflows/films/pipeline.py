@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 
-from analysis.errors import NO_SPINE_SEEN, InputError
+from analysis.errors import NoSpineSeen
 from analysis.geometry.boxes import Box
 from analysis.imaging.film import Radiographs
 from analysis.networks.devices import choose_device
@@ -41,7 +41,7 @@ def analyse_films(
             own = [box for box in boxes if box.frame == frame]
             marked.append(mark_film(film, frame, own, options.stated_of(frame), device))
     if not any(film.boxes for film in marked):
-        raise InputError(NO_SPINE_SEEN)
+        raise NoSpineSeen
     model_version = f"{version('spinetrace')} films, finder {weights_version('finder')}"
     result = measure_films(study.films, marked, options, model_version=model_version)
     if not with_overview:

@@ -73,10 +73,10 @@ class Attempt:
         """Mark the job as done, in the transaction that records what came of it."""
         self._change(session, **{"status": "done", "progress": 1, "message": None, "finished_at": now()} | fields)
 
-    def fail(self, message: str) -> None:
+    def fail(self, message: str, **fields: Any) -> None:
         """Mark the job as failed. If the store is away, a worker queues the job anew once it is back."""
         with suppress(Overtaken, OperationalError), self.store.writing() as session:
-            self._change(session, status="failed", message=message, finished_at=now())
+            self._change(session, status="failed", message=message, finished_at=now(), **fields)
 
     def _take(self) -> None:
         if self.leaving.is_set():

@@ -33,5 +33,6 @@ def start_afresh(queue: Queue, session: Session, run: Run, *, batch: str | None)
     """Queue a run that has ended as if it were new."""
     run.batch = batch
     run.message = None
+    run.needs_marks = False
     run.interruptions = 0
     queue.add_again(session, run)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Select, case, func, select
 from sqlalchemy.orm import aliased
 
-from analysis.errors import NO_SPINE_SEEN
 from analysis.measures.findings import Finding
 from db import queries
 from db.store import Store
@@ -15,7 +14,7 @@ STATUSES = ("needs boxes", "queued", "running", "failed", "cancelled", "to revie
 FINDINGS = tuple(finding.value for finding in Finding)
 ORDERS = ("Newest first", "Oldest first", "Patient", "Status", "Finding")
 STATUS = case(
-    (Run.id.is_(None) | (Run.message == NO_SPINE_SEEN), "needs boxes"),
+    (Run.id.is_(None) | Run.needs_marks, "needs boxes"),
     (Signature.id.is_not(None), "signed"),
     (Run.status == "done", "to review"),
     else_=Run.status,

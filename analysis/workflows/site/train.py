@@ -11,6 +11,7 @@ from analysis.imaging.readers.video import is_video
 from analysis.imaging.study import read_cine
 from analysis.marking.training import finder
 from analysis.marking.training.pictures import LabelledPicture, film_pictures, projected_pictures
+from analysis.measures.motion.segments import View
 from analysis.networks.devices import choose_device
 from analysis.networks.fitting import Schedule
 from analysis.networks.shipped import load_network
@@ -81,11 +82,11 @@ def train(
     return body.train_body_network([example for scan in scans for example in real_bodies(scan)] + drawn, out, schedule)
 
 
-def anatomies_of(scans: Sequence[LabelledScan]) -> list[Anatomy]:
+def anatomies_of(scans: Sequence[LabelledScan], view: View = "lateral") -> list[Anatomy]:
     """Take apart the lowest levels of each scan that has four whole bodies or more."""
     wholes = [(scan.volume, scan.centres[scan.centres["whole"]]) for scan in scans]
     return [
-        lowest_levels(volume, list(whole["level"]), whole[XYZ].to_numpy(float))
+        lowest_levels(volume, list(whole["level"]), whole[XYZ].to_numpy(float), view)
         for volume, whole in wholes
         if len(whole) >= 4
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from analysis.errors import NO_SPINE_SEEN, InputError
+from analysis.errors import InputError, NoSpineSeen
 from analysis.geometry.boxes import MIN_BOX_PX, Box
 from analysis.geometry.trajectory import Track
 from analysis.imaging.cine import Cine
@@ -43,7 +43,7 @@ def find_and_track(cine: Cine, track_from: Callable[[Sequence[Box]], Track], dev
     usable = sorted(set(range(len(cine.frames))) - {*cine.repeats, *cine.damaged})
     frame, first = mark_one_frame(cine.frames, usable, network) or (0, None)
     if first is None:
-        raise InputError(NO_SPINE_SEEN)
+        raise NoSpineSeen
     first = first.with_sure_ends(MIN_END_CONFIDENCE)
     track = track_from(marks_of(first, frame))
     averaged = mark_average(cine.frames, track.trajectory, frame, first, network) or first
@@ -89,4 +89,4 @@ def marks_of(spine: FoundSpine, frame: int) -> list[Box]:
         if is_enough and min(box.size_px.min() for box in kept) >= MIN_BOX_PX / 2:
             with suppress(InputError):
                 return checked_marks(kept, upside_down=spine.aspect.upside_down)
-    raise InputError(NO_SPINE_SEEN)
+    raise NoSpineSeen

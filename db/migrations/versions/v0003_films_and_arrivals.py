@@ -17,6 +17,8 @@ UPDATE runs SET headline = COALESCE(
 
 
 def upgrade() -> None:
+    op.add_column("runs", sa.Column("needs_marks", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.add_column("segment_results", sa.Column("near_limit", sa.Boolean()))
     op.add_column("angle_results", sa.Column("frame", sa.Integer()))
     op.add_column("angle_results", sa.Column("posture", sa.String()))
     op.add_column("studies", sa.Column("completed_by_id", sa.Integer()))
