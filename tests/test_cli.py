@@ -1,9 +1,12 @@
+import sys
+import time
+
 import nibabel as nib
 import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.cli import main
+from analysis.cli import main, progress_line
 from analysis.imaging.readers.nifti import nifti_bytes
 from tests.files import all_boxes, write_boxes, write_video
 
@@ -41,6 +44,35 @@ def test_another_programs_trajectory_is_measured_as_it_is(files, tmp_path):
     assert segments["rotation_range_deg"][1] == pytest.approx(18, abs=0.2)
     assert segments["translation_range_mm"].isna().all()
     assert spinetrace("track", files / "clip.mkv", "--trajectory", tmp_path / "trajectory.csv", "--out", tmp_path) == 2
+
+
+def test_the_console_says_why_a_segment_is_not_assessable(files, clip, tmp_path, capsys):
+    short = write_boxes(tmp_path / "short.csv", [box for box in all_boxes(clip.truth) if box.frame < 3])
+    assert spinetrace("track", files / "clip.mkv", "--trajectory", short, "--out", tmp_path / "out") == 0
+    lines = capsys.readouterr().out.splitlines()
+    segments = pd.read_csv(tmp_path / "out" / "segments.csv").query("finding == 'not_assessable'")
+    assert len(segments) == 5
+    for segment, reason in zip(segments["segment"], segments["reason"], strict=True):
+        assert any(segment in line and line.endswith(reason) for line in lines)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_goes_to_standard_error_and_leaves_a_terminal_clean(is_terminal, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with progress_line.ProgressLine("Quick"):
+        pass
+    assert capsys.readouterr() == ("", "")
+    monkeypatch.setattr(progress_line, "TERMINAL_INTERVAL_S" if is_terminal else "LOG_INTERVAL_S", 0.01)
+    shown = ""
+    with progress_line.ProgressLine("Working") as progress:
+        progress(0.5)
+        while "[##########          ] 50%" not in shown:
+            time.sleep(0.01)
+            shown += capsys.readouterr().err
+        progress.say("A result")
+    said = capsys.readouterr()
+    assert said.out == "A result\n"
+    assert (shown + said.err).endswith(" \r" if is_terminal else "\n")
 
 
 def test_ct_writes_the_documented_files(curved_phantom, tmp_path):

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from analysis.cli.progress_line import ProgressLine
 from analysis.workflows.api import analyses
 
 if TYPE_CHECKING:
@@ -18,19 +19,25 @@ FILM_OPTIONS = ("posture", "left", *X_RAY_OPTIONS)
 def track(arguments: Namespace) -> None:
     """Track a clip, and write its results."""
     tables = picked(arguments, "boxes", "trajectory", "truth")
-    results = analyses.track(arguments.cine, **tables, **picked(arguments, "series", *TRACKING_OPTIONS))
+    options = picked(arguments, "series", *TRACKING_OPTIONS)
+    with ProgressLine("Tracking the clip") as progress:
+        results = analyses.track(arguments.cine, **tables, **options, progress=progress)
     _deliver(results, arguments.out, inputs=tuple(filter(None, tables.values())))
 
 
 def ct(arguments: Namespace) -> None:
     """Measure a scan, and write its results."""
-    results = analyses.ct(arguments.study, **picked(arguments, "detector", "outline", "criteria", "series", "device"))
+    options = picked(arguments, "detector", "outline", "criteria", "series", "device")
+    with ProgressLine("Measuring the scan") as progress:
+        results = analyses.ct(arguments.study, **options, progress=progress)
     _deliver(results, arguments.out, inputs=(arguments.study,))
 
 
 def films(arguments: Namespace) -> None:
     """Measure radiographs, and write their results."""
-    results = analyses.films(arguments.images, arguments.boxes, **picked(arguments, *FILM_OPTIONS))
+    options = picked(arguments, *FILM_OPTIONS)
+    with ProgressLine("Measuring the films") as progress:
+        results = analyses.films(arguments.images, arguments.boxes, **options, progress=progress)
     _deliver(results, arguments.out, inputs=tuple(filter(None, (*arguments.images, arguments.boxes))))
 
 

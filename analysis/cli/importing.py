@@ -3,11 +3,13 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from analysis.cli.analysing import FILM_OPTIONS, TRACKING_OPTIONS, picked
+from analysis.cli.progress_line import ProgressLine
 from analysis.errors import InputError
 from analysis.imaging.isolation import Paths, Reader
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from analysis.workflows.cohorts.intake import Outcome
     from analysis.workflows.cohorts.manifest import Manifest
     from analysis.workflows.importing.filing import Filing
+    from analysis.workflows.records.studies import Run
 
 
 def import_(arguments: Namespace) -> None:
@@ -27,7 +30,9 @@ def pacs_fetch(arguments: Namespace) -> None:
     from analysis.workflows.exchange.pacs import fetched
     from analysis.workflows.home import open_store
 
-    with fetched(open_store(), arguments.uid) as folder:
+    with ExitStack() as stack:
+        with ProgressLine("Fetching the study"):
+            folder = stack.enter_context(fetched(open_store(), arguments.uid))
         _import(arguments, folder)
 
 
@@ -56,14 +61,15 @@ def manifest(arguments: Namespace) -> None:
     folder = arguments.folder or arguments.table.parent
     listed = read_manifest(store, table, folder, **picked(arguments, "cohort", "skip", "same_patient"))
     _describe_manifest(listed, with_values=arguments.preview)
+    rows = len(listed.entries)
     if arguments.preview:
-        problems = _tell_outcomes(Outcome(entry.line, None, entry.problem) for entry in listed.entries)
+        problems = _tell_outcomes((Outcome(entry.line, None, entry.problem) for entry in listed.entries), rows)
     else:
-        problems = _tell_outcomes(import_manifest(store, listed, keep_text=arguments.keep_text))
+        problems = _tell_outcomes(import_manifest(store, listed, keep_text=arguments.keep_text), rows)
         if arguments.wait:
             wait_for_cohorts(sorted({entry.filing.cohort for entry in listed.entries if entry.filing}))
     if problems:
-        raise InputError(f"{problems} of {len(listed.entries)} rows cannot be imported. Mend them, and run this again.")
+        raise InputError(f"{problems} of {rows} rows cannot be imported. Mend them, and run this again.")
 
 
 def demo(arguments: Namespace) -> None:
@@ -75,7 +81,9 @@ def demo(arguments: Namespace) -> None:
     from analysis.workflows.home import open_store
     from analysis.workflows.importing.demo import COHORT, import_demo
 
-    print(f"Simulated and stored {len(list(import_demo(open_store())))} studies.", flush=True)
+    with ProgressLine("Simulating the demo cohort"):
+        count = len(list(import_demo(open_store())))
+    print(f"Simulated and stored {count} studies.", flush=True)
     if not arguments.companion:
         wait_for_cohorts([COHORT])
         print(f"The cohort '{COHORT}' is ready. See it with `spinetrace serve`.")
@@ -89,11 +97,13 @@ def wait_for_cohorts(cohorts: list[str]) -> None:
     from analysis.workflows.report.figures import duration
 
     store = open_store()
-    for run in finish_cohorts(store, cohorts):
-        state = backlog(store, cohorts)
-        ending = run.message or f"{run.status}."
-        time_left = f", about {duration(state.seconds_left)}" if state.pending and state.seconds_left else ""
-        print(f"Study {run.study_id}, run {run.id}: {ending} {state.pending} left{time_left}.", flush=True)
+    with ProgressLine("Analysing") as progress:
+        for ended, run in enumerate(finish_cohorts(store, cohorts), 1):
+            state = backlog(store, cohorts)
+            progress(ended / (ended + state.pending))
+            ending = run.message or f"{run.status}."
+            time_left = f", about {duration(state.seconds_left)}" if state.pending and state.seconds_left else ""
+            progress.say(f"Study {run.study_id}, run {run.id}: {ending} {state.pending} left{time_left}.")
 
 
 def _describe_manifest(listed: "Manifest", *, with_values: bool) -> None:
@@ -108,25 +118,26 @@ def _describe_manifest(listed: "Manifest", *, with_values: bool) -> None:
         print(note)
 
 
-def _tell_outcomes(outcomes: Iterable["Outcome"]) -> int:
-    """Print a line for each row, and count the problems."""
+def _tell_outcomes(outcomes: Iterable["Outcome"], rows: int) -> int:
+    """Print a line for each of a manifest's rows, and count the problems."""
     problems = 0
-    for outcome in outcomes:
-        if imported := outcome.imported:
-            stored = "was already stored" if imported.already_stored else "is stored"
-            print(f"Line {outcome.line}: study {imported.study_id} {stored}.", *imported.notes, flush=True)
-        elif outcome.problem:
-            problems += 1
-            print(f"Line {outcome.line}: {outcome.problem}", flush=True)
+    with ProgressLine("Importing") as progress:
+        for done, outcome in enumerate(outcomes, 1):
+            progress(done / rows)
+            if imported := outcome.imported:
+                stored = "was already stored" if imported.already_stored else "is stored"
+                progress.say(f"Line {outcome.line}: study {imported.study_id} {stored}.", *imported.notes)
+            elif outcome.problem:
+                problems += 1
+                progress.say(f"Line {outcome.line}: {outcome.problem}")
     return problems
 
 
 def _import(arguments: Namespace, path: Paths) -> None:
-    with Reader() as reader:
+    with Reader() as reader, ProgressLine("Reading the study"):
         from analysis.workflows.home import open_store
         from analysis.workflows.importing.from_files import masks_asked_for
         from analysis.workflows.importing.storing import import_study
-        from analysis.workflows.jobs.waiting import finish
         from analysis.workflows.kinds import kind_of
         from analysis.workflows.records.studies import get_study
 
@@ -139,14 +150,15 @@ def _import(arguments: Namespace, path: Paths) -> None:
     if arguments.preview:
         return
     store = open_store()
-    masks = masks_asked_for(study, arguments.blank or (), keep_text=arguments.keep_text)
-    imported = import_study(store, study, _filing(arguments, images[0].origin.patient_id), masks=masks)
+    with ProgressLine("Storing the study"):
+        masks = masks_asked_for(study, arguments.blank or (), keep_text=arguments.keep_text)
+        imported = import_study(store, study, _filing(arguments, images[0].origin.patient_id), masks=masks)
     if not imported.already_stored and any(image.masks for image in get_study(store, imported.study_id).images):
         print("Text that was burned into the picture is blanked in the stored copy.")
     stored = "was already stored" if imported.already_stored else "is stored"
     print(f"Study {imported.study_id} {stored}.", *imported.notes, flush=True)
     if arguments.wait or imported.already_stored:
-        run = finish(store, imported.run_id)
+        run = _finish(imported.run_id)
         if run.needs_marks:
             print(f"It needs boxes. {run.message}")
         elif run.status == "failed":
@@ -155,6 +167,18 @@ def _import(arguments: Namespace, path: Paths) -> None:
             print(f"Run {run.id} is {run.status}.")
     else:
         print(f"Run {imported.run_id} is queued. The dashboard or `spinetrace worker` will analyse it.")
+
+
+def _finish(run_id: int) -> "Run":
+    """Give a run once it has ended, and show its progress meanwhile."""
+    from analysis.workflows.home import open_store
+    from analysis.workflows.jobs.waiting import Waiter
+    from analysis.workflows.records.studies import Run
+
+    with ProgressLine("Analysing") as progress, Waiter(open_store()) as waiter:
+        for run in waiter.watch(Run, run_id):
+            progress(run.progress)
+    return run
 
 
 def _get_ready(arguments: Namespace) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from analysis.cli.progress_line import ProgressLine
 from analysis.errors import InputError
 from analysis.workflows.exchange.port.settings import AE_TITLE, PortSettings
 from analysis.workflows.jobs.companion import NO_WORKER_VARIABLE, ensure_worker, exit_with_parent, keep_running
@@ -115,7 +116,9 @@ def backup(arguments: Namespace) -> None:
     from analysis.workflows.home import open_store
     from analysis.workflows.site.backup import back_up
 
-    _tell_copied("Backed up", back_up(open_store(), _folder(arguments)))
+    with ProgressLine("Backing up"):
+        copied = back_up(open_store(), _folder(arguments))
+    _tell_copied("Backed up", copied)
 
 
 def restore(arguments: Namespace) -> None:
@@ -123,7 +126,9 @@ def restore(arguments: Namespace) -> None:
     from analysis.workflows.home import open_store
     from analysis.workflows.site import backup
 
-    _tell_copied("Restored", backup.restore(open_store(), _folder(arguments)))
+    with ProgressLine("Restoring"):
+        copied = backup.restore(open_store(), _folder(arguments))
+    _tell_copied("Restored", copied)
 
 
 def doctor(arguments: Namespace) -> None:
@@ -134,10 +139,11 @@ def doctor(arguments: Namespace) -> None:
     if arguments.tidy:
         print(f"Removed {remove_unnamed_blobs(open_store())} blobs that belonged to no row.")
     failed = []
-    for check in examine(deep=not arguments.quick):
-        print(f"{'ok' if check.passed else 'FAILED':7}{check.name}: {check.detail}", flush=True)
-        if not check.passed:
-            failed.append(check.name.lower())
+    with ProgressLine("Checking") as progress:
+        for check in examine(deep=not arguments.quick):
+            progress.say(f"{'ok' if check.passed else 'FAILED':7}{check.name}: {check.detail}")
+            if not check.passed:
+                failed.append(check.name.lower())
     if failed:
         raise InputError(f"These need attention: {', '.join(failed)}.")
 

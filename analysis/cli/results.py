@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from analysis.cli.importing import wait_for_cohorts
+from analysis.cli.progress_line import ProgressLine
 from analysis.errors import InputError
 from analysis.workflows.home import open_store
 
@@ -16,14 +17,18 @@ def analyse(arguments: Namespace) -> None:
 
     criteria = arguments.criteria and find_criteria(open_store(), arguments.criteria)
     changes = {"tracker": arguments.tracker, "criteria": criteria}
-    _queued(analyse_cohort(open_store(), arguments.cohort, again=arguments.again, **changes), arguments)
+    with ProgressLine("Queueing") as progress:
+        outcomes = analyse_cohort(open_store(), arguments.cohort, again=arguments.again, **changes, progress=progress)
+    _queued(outcomes, arguments)
 
 
 def compare(arguments: Namespace) -> None:
     """Queue each of several trackers on a cohort's clips that have truth."""
     from analysis.workflows.cohorts.batches import compare_trackers
 
-    _queued(compare_trackers(open_store(), arguments.cohort, arguments.trackers), arguments)
+    with ProgressLine("Queueing") as progress:
+        outcomes = compare_trackers(open_store(), arguments.cohort, arguments.trackers, progress=progress)
+    _queued(outcomes, arguments)
 
 
 def export(arguments: Namespace) -> None:
@@ -34,8 +39,10 @@ def export(arguments: Namespace) -> None:
     store = open_store()
     cohort = arguments.cohort.strip()
     options = {"pseudonyms": arguments.pseudonyms, "covariates": arguments.covariates}
-    files = export_cohort(store, cohort, tables=arguments.tables, **options)
-    print(f"Wrote {', '.join(write_output(arguments.out, 'export', files))}.")
+    with ProgressLine("Exporting") as progress:
+        files = export_cohort(store, cohort, tables=arguments.tables, **options, progress=progress)
+        written = write_output(arguments.out, "export", files)
+    print(f"Wrote {', '.join(written)}.")
     if arguments.pseudonyms:
         exported = covariate_values(store, cohort, arguments.covariates or ())
         for name, values in exported.items():
@@ -52,7 +59,8 @@ def report(arguments: Namespace) -> None:
     from analysis.workflows.report.files import report_files
 
     store = open_store()
-    files = report_files(store, current_run(store, arguments.study).id, dicom=arguments.dicom)
+    with ProgressLine("Making the report"):
+        files = report_files(store, current_run(store, arguments.study).id, dicom=arguments.dicom)
     write_files(arguments.out, "report --dicom" if arguments.dicom else "report", files)
     print(f"Wrote {', '.join(files)}.")
 
@@ -62,7 +70,9 @@ def pacs_send(arguments: Namespace) -> None:
     from analysis.workflows.exchange.sending import send
     from analysis.workflows.records.studies import current_run
 
-    print(f"The PACS took {send(open_store(), current_run(open_store(), arguments.study).id)} of our objects.")
+    with ProgressLine("Sending"):
+        count = send(open_store(), current_run(open_store(), arguments.study).id)
+    print(f"The PACS took {count} of our objects.")
 
 
 def delete(arguments: Namespace) -> None:
@@ -112,7 +122,8 @@ def blank(arguments: Namespace) -> None:
     """Blank an area in every frame of a stored study."""
     from analysis.workflows.importing.blanking import blank_study
 
-    blank_study(open_store(), arguments.study, arguments.blank, image_number=arguments.frame)
+    with ProgressLine("Blanking"):
+        blank_study(open_store(), arguments.study, arguments.blank, image_number=arguments.frame)
     print("The area is blank in every frame, and the old pixels are gone. Backups keep theirs.")
 
 

@@ -88,6 +88,11 @@ def figure(value: float | None, decimals: int = 1, suffix: str = "", *, error: f
     return text if error is None or np.isnan(error) else f"{text} ± {figure(error, decimals)}"
 
 
+def counted(count: int, one: str, several: str) -> str:
+    """Write a count with the word that suits it."""
+    return f"{count:,} {one if count == 1 else several}"
+
+
 def shown(row: Any, name: str) -> object:
     """Give one field of a row as a reader sees it: a text, or the Term of a finding."""
     measure = measures_of(type(row))[name]

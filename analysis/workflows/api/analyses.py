@@ -1,4 +1,7 @@
-"""Analysing a study's files, with no store. The commands `track`, `ct` and `films` call these too."""
+"""Analysing a study's files, with no store. The commands `track`, `ct` and `films` call these too.
+
+Each calls `progress` with the share of its analysis that is done, from 0 to 1.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from analysis.imaging.isolation import Reader
+from analysis.progress import Progress, unreported
 
 if TYPE_CHECKING:
     from analysis.workflows.api.inputs import FilePath, Table
@@ -29,6 +33,7 @@ def track(
     fused: str | Sequence[str] | None = None,
     series: int | None = None,
     device: str = "auto",
+    progress: Progress = unreported,
 ) -> Results:
     """Track vertebrae through a fluoroscopy clip, and measure and judge each segment.
 
@@ -60,7 +65,7 @@ def track(
     from analysis.workflows.track.pipeline import analyse_cine
     from analysis.workflows.track.sections import findings_section
 
-    result = analyse_cine(clip, marks, options, truth=true_boxes)
+    result = analyse_cine(clip, marks, options, truth=true_boxes, progress=progress)
     return Results(result, findings_section(result), command="track")
 
 
@@ -72,6 +77,7 @@ def ct(
     criteria: str | None = None,
     series: int | None = None,
     device: str = "auto",
+    progress: Progress = unreported,
 ) -> Results:
     """Find and name the vertebral bodies in a CT scan, and measure and judge its curves.
 
@@ -91,9 +97,8 @@ def ct(
     from analysis.workflows.ct.sections import angles_section
     from analysis.workflows.options import CtOptions
 
-    result = analyse_ct(
-        volume, CtOptions(**given(detector=detector, outline=outline, criteria=criteria), device=device)
-    )
+    options = CtOptions(**given(detector=detector, outline=outline, criteria=criteria), device=device)
+    result = analyse_ct(volume, options, progress=progress)
     return Results(result, angles_section(result), command="ct")
 
 
@@ -109,6 +114,7 @@ def films(
     criteria: str | None = None,
     fused: str | Sequence[str] | None = None,
     device: str = "auto",
+    progress: Progress = unreported,
 ) -> Results:
     """Measure one visit's radiographs: curves, slips and balance on each, and the movement between those of one view.
 
@@ -134,7 +140,7 @@ def films(
     from analysis.workflows.films.pipeline import analyse_films
     from analysis.workflows.films.sections import all_sections
 
-    result = analyse_films(study, marks, options)
+    result = analyse_films(study, marks, options, progress=progress)
     return Results(result, all_sections(result)[0], command="films", impression=impression_of(result))
 
 

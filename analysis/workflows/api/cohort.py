@@ -11,11 +11,13 @@ from analysis.errors import InputError
 from analysis.statistics.agreement import Agreement
 from analysis.workflows.api.inputs import FilePath
 from analysis.workflows.cohorts import batches, detectors, findings, groups, trackers, validation
+from analysis.workflows.cohorts.contact_sheet import least_certain_first
 from analysis.workflows.cohorts.export import export_cohort
+from analysis.workflows.cohorts.paper.methods import left_out_counts
 from analysis.workflows.cohorts.reference import choose_reference
-from analysis.workflows.cohorts.sample import Sample, open_sample
+from analysis.workflows.cohorts.sample import Sample, all_samples, open_sample
 from analysis.workflows.jobs.waiting import finish_cohorts
-from analysis.workflows.out_folder import write_output
+from analysis.workflows.out_folder import write_files, write_output
 from analysis.workflows.site.criteria import find_criteria
 from db.store import Store
 
@@ -82,6 +84,25 @@ class Cohort:
         name = self._only_name("be exported")
         files = export_cohort(self._store, name, tables=tables, pseudonyms=pseudonyms, covariates=covariates)
         return write_output(Path(folder), "export", files)
+
+    def save_report(self, folder: FilePath, *, split: str | None = None, cut: float | None = None) -> list[str]:
+        """Write the cohort's PDF report, with each methods paragraph, table and figure beside it, and list the files.
+
+        A whole cohort's report has a part for each kind of study. With `split`, it compares groups of patients.
+        """
+        # Its libraries take a second to load.
+        from analysis.workflows.cohorts.paper.report import report_files, report_parts
+
+        samples = all_samples(self._store, self.names) if self._is_whole else [self._sample()]
+        return write_files(Path(folder), "cohort report", report_files(report_parts(samples, split, cut)))
+
+    def left_out(self) -> dict[str, int]:
+        """Count the studies of this kind that no statistic takes, by the reason."""
+        return left_out_counts(self._sample())
+
+    def least_certain(self) -> pd.DataFrame:
+        """List the analysed studies as the contact sheet does: the least certain first, each with its doubts."""
+        return least_certain_first(self._sample())
 
     def make_reference(self) -> None:
         """Make this the cohort that patients are set against."""
@@ -150,6 +171,10 @@ class Cohort:
         """Score the CT methods on the scans that have true centres, or give the shipped models' `held_out` scores."""
         return detectors.method_table(detectors.held_out() if held_out else detectors.labelled(self._sample()))
 
+    @property
+    def _is_whole(self) -> bool:
+        return not self._filters and all(value is None for value in self._choice.values())
+
     def _with(self, one: Callable[[Sample], Sample]) -> "Cohort":
         return replace(self, _filters=(*self._filters, one))
 
@@ -160,7 +185,7 @@ class Cohort:
         return sample
 
     def _all_of(self, action: str) -> tuple[str, ...]:
-        if self._filters or any(value is not None for value in self._choice.values()):
+        if not self._is_whole:
             raise InputError(f"Only a whole cohort can {action}. Take it from the store again, with no filter.")
         return self.names
 

@@ -5,16 +5,21 @@ import html
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from analysis.measures.findings import Finding, Term
 from analysis.workflows.api.inputs import FilePath
+from analysis.workflows.impression import Line
 from analysis.workflows.kinds import Section
 from analysis.workflows.out_folder import write_files
-from analysis.workflows.results import OVERVIEW_FILE, Result
+from analysis.workflows.results import OVERVIEW_FILE, Result, as_frame
+from analysis.workflows.tables import ResultTable
 
 NOTICE = "For research only: not a certified medical device."
+# The heading under which a reader's table gives the reason for each finding.
+WHY = "Why"
 
 
 class Results:
@@ -33,13 +38,13 @@ class Results:
         *,
         command: str,
         picture: Callable[[], bytes | None] | None = None,
-        impression: Sequence[tuple[Term, str]] = (),
+        impression: Sequence[Line] = (),
     ) -> None:
         self._result = result
         self._main = main
         self._command = command
         self._picture = picture
-        self._impression = [f"{term}. {sentence}" for term, sentence in impression]
+        self._impression = [str(line) for line in impression]
 
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -77,10 +82,10 @@ class Results:
 
     def __repr__(self) -> str:
         if self._impression:
-            table = pd.DataFrame(self._main.rows).drop(columns="Why", errors="ignore").to_string(index=False)
-            return "\n".join([table, *self._impression, *self.notes, NOTICE])
-        judged = [table.loc[:, :"finding"] for table in self.tables.values() if "finding" in table and len(table)]
-        texts = [table.astype(object).map(_cell_text).to_string(index=False) for table in judged]
+            texts = [_section_text(self._main), *self._impression]
+        else:
+            judged = [table for table in self._result.rows if "finding" in table.measures and table.exported]
+            texts = [_rows_text(table, rows) for table in judged if (rows := self._result.rows_of(table))]
         return "\n".join([*texts, *self.notes, NOTICE])
 
     def _repr_html_(self) -> str:
@@ -90,6 +95,31 @@ class Results:
             parts.append(f'<img alt="Overview" style="max-width: 100%" src="{address}">')
         parts += [f"<p>{html.escape(note)}</p>" for note in (self._main.note, *self._impression, *self.notes, NOTICE)]
         return "\n".join(parts)
+
+
+def _section_text(section: Section) -> str:
+    """Give a table as a reader sees it."""
+    if not section.rows:
+        return f"{section.title}: none could be measured."
+    reasons = [
+        "" if any(isinstance(cell, Term) and cell.finding is Finding.CLEAR for cell in row.values()) else row.get(WHY)
+        for row in section.rows
+    ]
+    return _with_reasons(pd.DataFrame(section.rows).drop(columns=WHY, errors="ignore"), WHY, reasons)
+
+
+def _rows_text(table: ResultTable, rows: Sequence[Any]) -> str:
+    """Give a table's columns as its file has them, as far as the finding."""
+    cells = as_frame(table, rows).loc[:, :"finding"].astype(object).map(_cell_text)
+    reasons = ["" if row.finding is Finding.CLEAR else getattr(row, "reason", "") for row in rows]
+    return _with_reasons(cells, "reason", reasons)
+
+
+def _with_reasons(cells: pd.DataFrame, heading: str, reasons: Sequence[object]) -> str:
+    """Lay a table out with the reasons last, and unpadded, so that a long one wraps no other row."""
+    lines = cells.to_string(index=False).splitlines()
+    endings = [heading if any(reasons) else "", *reasons]
+    return "\n".join(f"{line}  {ending or ''}".rstrip() for line, ending in zip(lines, endings, strict=True))
 
 
 def _cell_text(cell: object) -> str:

@@ -14,6 +14,7 @@ from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from analysis.geometry.trajectory import first_boxes
+from analysis.progress import Progress, unreported
 from analysis.workflows.analysing import queue_run
 from analysis.workflows.jobs.control import start_afresh
 from analysis.workflows.jobs.queue import Queue, open_queue
@@ -57,6 +58,7 @@ def analyse_cohort(
     again: bool = False,
     tracker: str | None = None,
     criteria: Choice | None = None,
+    progress: Progress = unreported,
 ) -> Counter[str]:
     """Queue what failed or was cancelled, and with `again` the finished studies too. Count what became of each.
 
@@ -65,10 +67,12 @@ def analyse_cohort(
     changes: dict[str, Any] = {name: value for name, value in (("tracker", tracker), ("criteria", criteria)) if value}
     check_options(TrackOptions(**changes))
     queuer = partial(_queue_analysis, again=again, changes=changes, batch=new_batch())
-    return _for_each_study(store, cohorts, "Queued the analysis of", queuer)
+    return _for_each_study(store, cohorts, "Queued the analysis of", queuer, progress)
 
 
-def compare_trackers(store: Store, cohorts: Collection[str], trackers: Sequence[str]) -> Counter[str]:
+def compare_trackers(
+    store: Store, cohorts: Collection[str], trackers: Sequence[str], *, progress: Progress = unreported
+) -> Counter[str]:
     """Queue each tracker on each clip that has a truth, from every vertebra's first box alone.
 
     The truth is the imported table, or else the reader's boxes on further frames. No study's own result changes.
@@ -77,7 +81,7 @@ def compare_trackers(store: Store, cohorts: Collection[str], trackers: Sequence[
         check_options(TrackOptions(tracker))
     queuer = partial(_queue_comparison, trackers=list(dict.fromkeys(trackers)), batch=new_batch())
     action = f"Queued a comparison of {', '.join(trackers)} on"
-    return _for_each_study(store, cohorts, action, queuer, only=Study.kind == CLIPS.name)
+    return _for_each_study(store, cohorts, action, queuer, progress, only=Study.kind == CLIPS.name)
 
 
 def cancel_batches(store: Store, cohorts: Collection[str]) -> None:
@@ -90,7 +94,7 @@ def cancel_batches(store: Store, cohorts: Collection[str]) -> None:
 
 
 def _for_each_study(
-    store: Store, cohorts: Collection[str], action: str, queuer: Queuer, only: Any = True
+    store: Store, cohorts: Collection[str], action: str, queuer: Queuer, progress: Progress, only: Any = True
 ) -> Counter[str]:
     require(store, CLINICIAN)
     check_cohorts(store, cohorts)
@@ -100,6 +104,7 @@ def _for_each_study(
         log_event(session, f"{action} {', '.join(cohorts)}")
     outcomes = Counter[str]()
     for start in range(0, len(numbers), STUDIES_A_TURN):
+        progress(start / len(numbers))
         some = numbers[start : start + STUDIES_A_TURN]
         query = with_newest_run(select(Study, Run)).where(Study.id.in_(some), only).order_by(Study.id)
         with store.writing() as session:

@@ -9,10 +9,13 @@ import pandas as pd
 from sqlalchemy import Select, String, cast, select
 
 from analysis.errors import InputError
+from analysis.imaging.dicom.demographics import AGE, OLDEST_YEARS, SEX, site_allows_age_and_sex
 from analysis.imaging.tables.reading import column_name
 from analysis.imaging.tables.writing import csv_bytes, rows_table
 from analysis.measures.catalogue import MM, Measure, Unit
-from analysis.workflows.cohorts.sample import covariates_of, fetch
+from analysis.progress import Progress, part_of, unreported
+from analysis.workflows.cohorts.fetching import fetch
+from analysis.workflows.cohorts.sample import covariates_of
 from analysis.workflows.kinds import all_kinds, kind_named
 from analysis.workflows.records.rows import columns_of, sql_table
 from analysis.workflows.records.studies import check_cohorts
@@ -20,7 +23,7 @@ from analysis.workflows.site.roles import log_access
 from analysis.workflows.tables import ResultTable
 from db import queries
 from db.store import Store
-from db.tables import Covariate, Patient, Run, RunFile, Signature, Study
+from db.tables import Patient, Run, RunFile, Signature, Study
 
 PATIENTS = "patients"
 IN_EVERY_TABLE = {
@@ -47,6 +50,12 @@ OF_A_STUDY = {
     "pixel_mm": Measure("Pixel size", "The size of a pixel at the spine", MM),
     "signed": Measure("Signed", "True if a reader has signed the run. The manifest's covariates follow"),
 }
+FROM_HEADERS = {
+    AGE: Measure("Age", f"At the study, by its DICOM header. {OLDEST_YEARS} stands for that or more", Unit("years")),
+    SEX: Measure("Sex", "female, male or other, by the study's DICOM header"),
+}
+# A run's choice of criteria, as JSON.
+CRITERIA_CHOICE = cast(Run.parameters["criteria"], String).label("criteria")
 
 
 def table_names() -> list[str]:
@@ -63,7 +72,7 @@ def dictionary() -> pd.DataFrame:
     """List each exported column with its tables, unit and meaning."""
     columns = {
         "all": IN_EVERY_TABLE,
-        PATIENTS: OF_A_STUDY | CALIBRATION,
+        PATIENTS: OF_A_STUDY | CALIBRATION | (FROM_HEADERS if site_allows_age_and_sex() else {}),
         **{name: table.measures | CALIBRATION for name, table in _result_tables().items()},
         **{name: measures for name, (_, measures) in tables_by_frame().items()},
     }
@@ -82,6 +91,7 @@ def export_cohort(
     tables: Collection[str] | None = None,
     pseudonyms: bool = False,
     covariates: Collection[str] | None = None,
+    progress: Progress = unreported,
 ) -> Iterator[tuple[str, Iterable[bytes]]]:
     """Yield each file's name, and its content in parts.
 
@@ -101,13 +111,12 @@ def export_cohort(
         chosen = known
     hidden = f" with pseudonyms, and the covariates {', '.join(chosen) or 'none'}" if pseudonyms else ""
     log_access(store, f"Exported {', '.join(tables)} of the cohort {cohort}{hidden}")
-    return _files(store, cohort, [name for name in offered if name in tables], chosen, pseudonyms=pseudonyms)
+    return _files(store, cohort, [name for name in offered if name in tables], chosen, progress, pseudonyms=pseudonyms)
 
 
 def covariate_names(store: Store, cohort: str) -> list[str]:
     """List the covariates that any of a cohort's studies has."""
-    query = select(Covariate.name).where(Covariate.study_id.in_(queries.study_ids_in([cohort]))).distinct()
-    return sorted(fetch(store, query)["name"])
+    return sorted(covariates_of(store, queries.study_ids_in([cohort])))
 
 
 def covariate_values(store: Store, cohort: str, names: Collection[str]) -> dict[str, list[str]]:
@@ -119,8 +128,14 @@ def covariate_values(store: Store, cohort: str, names: Collection[str]) -> dict[
     }
 
 
+def spelled_criteria(kind: str, choice_json: str | None) -> str | None:
+    """Spell out the limits that a run's CRITERIA_CHOICE stands for."""
+    choice = json.loads(choice_json or "null")
+    return kind_named(kind).criteria_of({"criteria": choice} if choice else {})
+
+
 def _files(
-    store: Store, cohort: str, tables: list[str], covariates: list[str], *, pseudonyms: bool
+    store: Store, cohort: str, tables: list[str], covariates: list[str], progress: Progress, *, pseudonyms: bool
 ) -> Iterator[tuple[str, Iterable[bytes]]]:
     ours = queries.study_ids_in([cohort])
     # Runs that finish meanwhile are left out of every table alike.
@@ -129,12 +144,14 @@ def _files(
     who = select((Patient.pseudonym if pseudonyms else Patient.code).label("patient"), Study.id.label("study"))
     who = who.join_from(Study, Patient)
     analysed = who.join(Run).where(Run.id.in_(runs))
-    for name in tables:
+    for done, name in enumerate(tables):
+        progress(done / len(tables))
         if name == PATIENTS:
             parts: Iterable[bytes] = [csv_bytes(_patients(store, who, ours, runs, covariates, pseudonyms=pseudonyms))]
         elif name in tables_by_frame():
             file_name, measures = tables_by_frame()[name]
-            parts = _by_frame(store, analysed, file_name, ",".join(measures))
+            of_table = part_of(progress, done / len(tables), (done + 1) / len(tables))
+            parts = _by_frame(store, analysed, file_name, ",".join(measures), of_table)
         else:
             parts = [csv_bytes(_results(store, analysed, _result_tables()[name]))]
         yield f"{name}.csv", parts
@@ -184,13 +201,14 @@ def _as_number(text: str) -> str | float:
     return float(text) if text[0] in "+-" and text[1:].replace(".", "", 1).isdecimal() else text
 
 
-def _by_frame(store: Store, analysed: Select, name: str, columns: str) -> Iterator[bytes]:
+def _by_frame(store: Store, analysed: Select, name: str, columns: str, progress: Progress) -> Iterator[bytes]:
     query = analysed.add_columns(Study.simulated, RunFile.blob).join(RunFile, RunFile.run_id == Run.id)
     files = _table(store, query.where(RunFile.name == name).order_by(Study.id))
     header, *leads = csv_bytes(files.drop(columns="blob")).split(b"\n")[:-1]
     yield header + f",{columns}\n".encode()
     width = columns.count(",") + 1
-    for lead, blob in zip(leads, files["blob"], strict=True):
+    for done, (lead, blob) in enumerate(zip(leads, files["blob"], strict=True)):
+        progress(done / len(leads))
         header, *lines = store.blobs.read(blob).splitlines()
         if extra := header.count(b",") + 1 - width:
             lines = [line.rsplit(b",", extra)[0] for line in lines]
@@ -198,11 +216,10 @@ def _by_frame(store: Store, analysed: Select, name: str, columns: str) -> Iterat
 
 
 def _versions(store: Store, runs: Select) -> pd.DataFrame:
-    used = select(Run.model_version, Study.kind, cast(Run.parameters["criteria"], String)).join_from(Run, Study)
+    used = select(Run.model_version, Study.kind, CRITERIA_CHOICE).join_from(Run, Study)
     rows: set[tuple[str, str | None]] = {("program", f"Spinetrace {version('spinetrace')}")}
     with store.reading() as session:
         for model, kind, text in session.execute(used.where(Run.id.in_(runs)).distinct()):
-            choice = json.loads(text or "null")
             rows.add(("model", model))
-            rows.add(("criteria", kind_named(kind).criteria_of({"criteria": choice} if choice else {})))
+            rows.add(("criteria", spelled_criteria(kind, text)))
     return rows_table(sorted((row for row in rows if row[1]), reverse=True), ["what", "version"])

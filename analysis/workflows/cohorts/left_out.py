@@ -54,8 +54,10 @@ def count_left_out(rows: pd.DataFrame, patients: int) -> LeftOut:
     return LeftOut(counts, patients, bool(too_many or shown_too_low))
 
 
-def left_out_at(sample: Sample, measure: str, site: str) -> LeftOut:
-    """Count the sample's patients who have no usable value of a measure at one site."""
+def left_out_by_site(sample: Sample, measure: str) -> dict[str, LeftOut]:
+    """Count the sample's patients who have no usable value of a measure, at each site where some study has one."""
     studies = sample.one_each().index
-    rows = measured(sample, measure)
-    return count_left_out(rows[(rows["site"] == site) & rows["study"].isin(studies)], len(studies))
+    return {
+        site: count_left_out(rows[rows["study"].isin(studies)], len(studies))
+        for site, rows in measured(sample, measure).groupby("site")
+    }

@@ -48,11 +48,6 @@ def values(sample: Sample, measure: str, *, runs: Select | None = None) -> pd.Da
     return rows[rows["left_out"] == ""].pivot(index="study", columns="site", values="value").sort_index(axis=1)
 
 
-def sites_of(sample: Sample, measure: str) -> list[str]:
-    """List the sites at which some study has a measure."""
-    return list(measured(sample, measure)["site"].cat.categories)
-
-
 def in_order(sites: pd.Series) -> pd.Categorical:
     """Order sites from head to foot. Any that is no curve, level or segment comes last."""
 

@@ -1,19 +1,20 @@
 """The studies that a statistic is of. Real and simulated ones are never mixed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 from sqlalchemy import Select, select
 
 from analysis.errors import InputError
+from analysis.imaging.dicom.demographics import COVARIATES, site_allows_age_and_sex
 from analysis.measures.catalogue import Measure
 from analysis.workflows.cohorts.covariates import MAX_GROUPS, group_key, typed
+from analysis.workflows.cohorts.fetching import fetch, fetch_once, results_revision
 from analysis.workflows.kinds import kind_named
 from analysis.workflows.records.rows import sql_table
-from analysis.workflows.records.studies import check_cohorts
+from analysis.workflows.records.studies import check_cohorts, cohort_names
 from analysis.workflows.tables import ResultTable
 from db import queries
 from db.store import Store
@@ -30,6 +31,7 @@ class Sample:
     A patient counts once in any statistic, by their `visit`. Millimetres count only under one `calibration`: that
     one, or else the commonest. `others` counts the studies left out for being simulated, or for being real.
     Clips are all of one `view`, and `other_views` counts the rest. `notes` name odd cells among the covariates.
+    `filters` spell out how it was narrowed down from the studies of `all_covariates`.
     """
 
     store: Store
@@ -38,25 +40,32 @@ class Sample:
     simulated: bool
     studies: pd.DataFrame
     covariates: pd.DataFrame
+    all_covariates: pd.DataFrame
     others: int
+    # While this stays the same, so do the rows of results.
+    revision: Hashable
     visit: Literal["first", "latest"] = "latest"
     calibration: str | None = None
     view: str | None = None
     other_views: int = 0
     notes: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()
 
     def where(self, covariate: str, values: Collection[Any]) -> "Sample":
         """Keep the studies whose covariate has one of these values."""
-        return self._only(self.has_value(covariate, values))
+        spelled = values if isinstance(values, str) else " or ".join(map(label, values))
+        return self._only(self.has_value(covariate, values), f"{covariate} {spelled}")
 
     def has_value(self, covariate: str, values: Collection[Any]) -> pd.Series:
         """Say for each study whether its covariate is one of the values, in any spelling."""
         values = [values] if isinstance(values, str) else values
-        return self.covariate(covariate).map(group_key).isin([group_key(value) for value in values])
+        wanted = [group_key(value) for value in values]
+        known = self.covariate(covariate)
+        return known.isin([one for one in known.dropna().unique() if group_key(one) in wanted])
 
     def between(self, covariate: str, low: float, high: float) -> "Sample":
         """Keep the studies whose covariate lies from `low` to `high`."""
-        return self._only(self.covariate(covariate).between(low, high))
+        return self._only(self.covariate(covariate).between(low, high), f"{covariate} from {low:g} to {high:g}")
 
     def covariate(self, name: str) -> pd.Series:
         """Give a covariate's value for each study."""
@@ -73,6 +82,11 @@ class Sample:
         """The commonest first."""
         return list(self.studies["calibration"].value_counts().index)
 
+    @property
+    def splits(self) -> list[str]:
+        """What the patients can be split into groups by."""
+        return [*([COHORT] if len(self.cohorts) > 1 else []), *self.covariates]
+
     def one_each(self, studies: Collection[int] | None = None) -> pd.DataFrame:
         """Pick each patient's chosen visit among `studies`, which are all analysed ones by default."""
         chosen = self.studies["run"].notna() if studies is None else self.studies.index.isin(studies)
@@ -86,18 +100,25 @@ class Sample:
         analysed = self.studies.index[self.studies["run"].notna()]
         if split is None:
             return {EVERYONE: self.one_each()}
-        if split == COHORT:
-            query = select(cohort_studies.c.study_id, Cohort.name).join(Cohort).where(Cohort.name.in_(self.cohorts))
-            names = fetch(self.store, query).set_index("study_id")["name"]
-        else:
-            names = self.covariate(split).dropna()
-            if self.is_quantity(split):
-                cut = names.median() if cut is None else cut
-                names = (names > cut).map({False: f"{cut:g} or less", True: f"over {cut:g}"})
+        names = self._group_of_each(split, cut)
         if names.nunique() > MAX_GROUPS:
             raise InputError(f"That splits the patients into over {MAX_GROUPS} groups. Filter it to fewer first.")
         members = names[names.index.isin(analysed)]
         return {label(name): self.one_each(some.index) for name, some in members.groupby(members)}
+
+    def group_names(self, split: str, cut: float | None = None) -> list[str]:
+        """List a split's groups in order. Where they are few, those that are filtered out or not chosen count too."""
+        names = cohort_names(self.store) if split == COHORT else self.all_covariates[split].dropna().unique()
+        if len(names) > MAX_GROUPS:
+            names = self._group_of_each(split, cut).unique()
+        return [label(name) for name in sorted(names)]
+
+    def of_runs(self, *columns: Any, joined: Any = None) -> pd.DataFrame:
+        """Give columns of the studies' current runs, by study. With a table that is `joined`, they are its sums."""
+        query = select(Run.study_id.label("study"), *columns).where(Run.id.in_(self._current_runs))
+        if joined is not None:
+            query = query.join(joined, joined.c.run_id == Run.id).group_by(Run.study_id)
+        return fetch_once(self.store, query, self.revision).set_index("study").reindex(self.studies.index)
 
     def rows(
         self, table: ResultTable, *names: str, where: Any = True, runs: Select | None = None, **renamed: Any
@@ -109,9 +130,9 @@ class Sample:
         stored = sql_table(table)
         chosen = {name: name for name in names} | renamed
         columns = [(stored.c[one] if isinstance(one, str) else one).label(name) for name, one in chosen.items()]
-        runs = queries.current_run_ids(self.in_cohorts) if runs is None else runs
+        runs = self._current_runs if runs is None else runs
         query = select(Run.study_id.label("study"), *columns).join_from(stored, Run, stored.c.run_id == Run.id)
-        rows = fetch(self.store, query.where(Run.id.in_(runs), where))
+        rows = fetch_once(self.store, query.where(Run.id.in_(runs), where), self.revision)
         for name in names:
             if wording := table.measures[name].wording:
                 rows[name] = rows[name].map({word: wording.finding_of(word) for word in rows[name].unique()})
@@ -127,8 +148,23 @@ class Sample:
         """The SQL condition that a run's study is in these cohorts."""
         return Run.study_id.in_(queries.study_ids_in(self.cohorts))
 
-    def _only(self, kept: pd.Series) -> "Sample":
-        return replace(self, studies=self.studies[kept], covariates=self.covariates[kept])
+    @property
+    def _current_runs(self) -> Select:
+        return queries.current_run_ids(self.in_cohorts)
+
+    def _group_of_each(self, split: str, cut: float | None) -> pd.Series:
+        if split == COHORT:
+            query = select(cohort_studies.c.study_id, Cohort.name).join(Cohort).where(Cohort.name.in_(self.cohorts))
+            return fetch(self.store, query).set_index("study_id")["name"]
+        names = self.covariate(split).dropna()
+        if not self.is_quantity(split):
+            return names
+        cut = names.median() if cut is None else cut
+        return (names > cut).map({False: f"{cut:g} or less", True: f"over {cut:g}"})
+
+    def _only(self, kept: pd.Series, what: str) -> "Sample":
+        filters = (*self.filters, what)
+        return replace(self, studies=self.studies[kept], covariates=self.covariates[kept], filters=filters)
 
 
 def open_sample(
@@ -151,13 +187,15 @@ def open_sample(
     kind = kind or kinds[0]
     if kind not in kinds:
         raise InputError(f"These cohorts have no studies of that kind. They have: {', '.join(kinds)}.")
-    ours = queries.study_ids_in(cohorts)
+    revision = results_revision(store)
+    ours = queries.study_ids_in(cohorts).join(Study).where(Study.kind == kind).correlate(None)
     if study_id is not None:
         ours = ours.where(cohort_studies.c.study_id == study_id)
     about = select(Study.id.label("study"), Study.patient_id, Patient.code.label("patient"), Patient.issuer)
-    query = about.add_columns(Study.simulated).join(Patient).where(Study.id.in_(ours), Study.kind == kind)
+    query = about.add_columns(Study.simulated).join(Patient).where(Study.id.in_(ours))
     # An undated visit counts as earlier than any dated one.
     studies = fetch(store, query.order_by(Study.visit_date.nulls_first(), Study.id)).set_index("study")
+    revision = revision, hash(studies.index.to_numpy().tobytes())
     studies["patient"] = studies["patient"].mask(
         studies["issuer"] != "", studies["patient"] + " (" + studies["issuer"] + ")"
     )
@@ -169,7 +207,7 @@ def open_sample(
         Run.finding,
         Run.calibration_source.label("calibration"),
     )
-    runs = fetch(store, current.where(Run.id.in_(queries.current_run_ids(Run.study_id.in_(ours)))))
+    runs = fetch_once(store, current.where(Run.id.in_(queries.current_run_ids(Run.study_id.in_(ours)))), revision)
     simulated = bool(len(studies) and studies["simulated"].all()) if simulated is None else simulated
     kept = studies[studies["simulated"] == simulated].join(runs.set_index("study_id"))
     others = len(studies) - len(kept)
@@ -187,11 +225,26 @@ def open_sample(
         simulated=simulated,
         studies=kept,
         covariates=covariates,
+        all_covariates=covariates,
         others=others,
+        revision=revision,
         view=view,
         other_views=other_views,
         notes=notes,
     )
+
+
+def all_samples(store: Store, cohorts: Collection[str]) -> list[Sample]:
+    """Part the cohorts' studies into those that may be pooled: by kind, real or simulated, and by view."""
+    check_cohorts(store, cohorts)
+    samples = []
+    for kind in kinds_in(store, cohorts):
+        usual = open_sample(store, cohorts, kind)
+        for one in [usual, *([open_sample(store, cohorts, kind, simulated=True)] if usual.others else [])]:
+            samples.append(one)
+            if one.other_views:
+                samples.append(open_sample(store, cohorts, kind, simulated=one.simulated, view="frontal"))
+    return samples
 
 
 def kinds_in(store: Store, cohorts: Collection[str]) -> list[str]:
@@ -202,34 +255,22 @@ def kinds_in(store: Store, cohorts: Collection[str]) -> list[str]:
 
 
 def covariates_of(store: Store, study_ids: Select) -> pd.DataFrame:
-    """Fetch the covariates as text, with a row for each study."""
-    rows = fetch(store, select(Covariate.__table__).where(Covariate.study_id.in_(study_ids)))
+    """Fetch the covariates as text, with a row for each study. The headers' are among them where the site allows."""
+    query = select(Covariate.study_id, Covariate.name, Covariate.value).where(Covariate.study_id.in_(study_ids))
+    rows = fetch(store, query)
+    if site_allows_age_and_sex():
+        for name, field in COVARIATES.items():
+            value = Study.header[field].as_string()
+            known = select(Study.id.label("study_id"), value.label("value")).where(Study.id.in_(study_ids))
+            rows = pd.concat([rows, fetch(store, known.where(value.is_not(None))).assign(name=name)])
+        # A manifest's column of the same name comes first.
+        rows = rows.drop_duplicates(["study_id", "name"])
     return rows.pivot(index="study_id", columns="name", values="value").rename_axis(columns=None)
-
-
-def fetch(store: Store, query: Select) -> pd.DataFrame:
-    """Fetch a query's rows as a table.
-
-    They come straight from the driver, because making row objects would take longer than the query.
-    """
-    with store.reading() as session:
-        result = session.connection().execute(query)
-        names, rows = list(result.keys()), result.cursor.fetchall()  # type: ignore[union-attr]
-    columns = zip(names, query.selected_columns, zip(*rows, strict=True) if rows else [()] * len(names), strict=True)
-    return pd.DataFrame({name: _array(values, column.type.python_type) for name, column, values in columns})
 
 
 def label(value: Any) -> str:
     """Spell a covariate's value, with no needless decimals."""
     return f"{value:.12g}" if isinstance(value, float) else str(value)
-
-
-def _array(values: tuple, kind: type) -> Any:
-    if kind is int and None in values:
-        kind = float
-    return pd.Series(
-        np.array(values, kind if kind in (float, bool, int) else object), dtype=str if kind is str else None
-    )
 
 
 def _typed_covariates(texts: pd.DataFrame, studies: pd.DataFrame) -> tuple[pd.DataFrame, tuple[str, ...]]:

@@ -10,7 +10,7 @@ from analysis.errors import InputError
 from analysis.workflows.cohorts.covariates import typed
 from analysis.workflows.cohorts.findings import findings, prevalence
 from analysis.workflows.cohorts.groups import differences, distribution, summary
-from analysis.workflows.cohorts.left_out import left_out_at
+from analysis.workflows.cohorts.left_out import left_out_by_site
 from analysis.workflows.cohorts.manifest import read_manifest
 from analysis.workflows.cohorts.sample import open_sample
 from analysis.workflows.cohorts.validation import diagnose
@@ -60,7 +60,9 @@ def test_no_mean_is_given_without_the_largest_curves_or_most_densities(store):
     assert curves[["patients", "left_out", "left_out_why"]].tolist() == [6, 3, "3 only a lower bound"]
     assert curves[["mean", "median", "sd"]].isna().all()
     assert summary(distribution(sample, "trabecular_hu"))["mean"].isna().all()
-    assert str(left_out_at(sample, "trabecular_hu", "L1")) == "8 of 9 patients are left out: 8 of an uncertain level."
+    assert (
+        str(left_out_by_site(sample, "trabecular_hu")["L1"]) == "8 of 9 patients are left out: 8 of an uncertain level."
+    )
 
 
 def test_one_lower_bound_far_above_the_rest_withholds_the_mean_too(store):
