@@ -95,6 +95,7 @@ def visit_pages(page):
         return shown_after(page, page.get_by_role("tab", name=name), selector, text)
 
     row = {"Analyse and export": menu("Cohorts", "Analyse and export", "button", "the reference")}
+    row["Contact sheet, first picture"] = menu("Cohorts", "Contact sheet", ".thumbnail img")
     row["Findings"] = menu("Cohorts", "Findings", ".xtitle", "Flagged")
     row["each patient"] = tab("Each patient", ".legendtext", "Not flagged")
     row["by threshold"] = tab("By threshold", ".xtitle", "Threshold")
@@ -102,7 +103,7 @@ def visit_pages(page):
     page.get_by_role("combobox", name="Split by").click()
     row["split into groups"] = shown_after(page, page.get_by_role("option", name="back_pain"), "th", "Hedges")
     row["mean curves"] = tab("Mean curves", ".xtitle", "Phase")
-    row["Diagnosis"] = menu("Cohorts", "Diagnosis", ".legendtext", "Positive")
+    row["Diagnosis"] = menu("Cohorts", "Diagnosis", ".xtick", "Positive")
     row["agreement"] = tab("Between readers", ".annotation", "Bias")
     row["Trackers"] = menu("Compare", "Trackers", ".ytitle", "Segment angle")
     row["by vertebra"] = tab("By vertebra", "th", "variance")

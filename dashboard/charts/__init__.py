@@ -7,16 +7,17 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from analysis.workflows.cohorts.paper.chart import SIMULATED
+from analysis.workflows.cohorts.paper.pens import GROUP_COLOURS
 from analysis.workflows.report.colours import DASHES
 from dashboard.navigation import go_to
 
-FORMAT_KEY = "chart format"
-# Okabe and Ito's colours, which stay apart for readers who are colour-blind.
-GROUP_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#999999", "#7a5195")
+# The camera saves a chart in this shape, whatever the window's.
+CAMERA = {"format": "png", "filename": "chart", "width": 900, "scale": 3}
 UNUSED_BUTTONS = ["select2d", "lasso2d", "zoomIn2d", "zoomOut2d", "autoScale2d"]
 
 
-def show_chart(figure: go.Figure, *, simulated: bool = False, opens_studies: bool = False) -> None:
+def show_chart(figure: go.Figure, *, simulated: bool = False, opens_studies: bool = False, camera: bool = True) -> None:
     """Show a chart. One of `simulated` studies says so itself, since it can be downloaded.
 
     Where it `opens_studies`, a point's custom data begins with its study's number.
@@ -24,19 +25,18 @@ def show_chart(figure: go.Figure, *, simulated: bool = False, opens_studies: boo
     figure.update_layout(margin={"l": 0, "r": 0, "t": 44, "b": 0}, annotationdefaults={"font": {"size": 14}})
     if simulated:
         title = {
-            "text": "Simulated data",
+            "text": SIMULATED,
             "font": {"size": 12, "weight": 400},
             "y": 1,
             "yanchor": "top",
             "pad": {"t": 4},
         }
         figure.update_layout(title=title, margin_t=52)
-    download = {"format": st.session_state.get(FORMAT_KEY, "png"), "filename": "chart", "scale": 3}
     config = {
         "displaylogo": False,
         "displayModeBar": True,
-        "toImageButtonOptions": download,
-        "modeBarButtonsToRemove": UNUSED_BUTTONS,
+        "toImageButtonOptions": CAMERA,
+        "modeBarButtonsToRemove": UNUSED_BUTTONS if camera else [*UNUSED_BUTTONS, "toImage"],
     }
     if not opens_studies:
         st.plotly_chart(figure, config=config)

@@ -1,4 +1,4 @@
-"""A cohort's state: analysing it, making it the reference, and exporting it."""
+"""A cohort's state: analysing it, making it the reference, and its report and export."""
 
 import pandas as pd
 import streamlit as st
@@ -12,18 +12,22 @@ from analysis.workflows.cohorts.export import (
     tables_by_frame,
 )
 from analysis.workflows.cohorts.reference import choose_reference, reference_cohort
+from analysis.workflows.cohorts.sample import all_samples
 from analysis.workflows.options import tracker_names
 from analysis.workflows.out_folder import zipped
 from analysis.workflows.records.worklist import STATUSES
 from analysis.workflows.site.criteria import all_criteria
+from analysis.workflows.site.roles import CLINICIAN, may
 from dashboard.access import current_store
 from dashboard.components.download import private_download
 from dashboard.text import plain
 from dashboard.widgets.backlog import announce_queued, show_backlog
 from dashboard.widgets.cohort_choice import ask_cohorts
+from dashboard.widgets.statistics import offer_report
 
 # Beyond this, the tables of frames are too large for a browser, and are for the command.
 MAX_STUDIES_WITH_FRAMES = 1000
+ALL_AGAIN = "All again, unless signed or corrected"
 
 
 def ask_covariates(cohort: str) -> list[str]:
@@ -38,24 +42,28 @@ def ask_covariates(cohort: str) -> list[str]:
     return names
 
 
-store = current_store()
-cohorts = ask_cohorts("Analyse and export")
-state = st.container()
-left, right = st.columns(2, gap="medium")
-
-with left.container(border=True):
+def offer_analysis() -> None:
+    """Draw the way to analyse the cohorts."""
     st.markdown("**Analyse**")
-    again = st.radio("Which studies", ["Those with no result", "All again, unless signed or corrected"]).startswith(
-        "All"
-    )
+    which = st.radio("Which studies", ["Those with no result", ALL_AGAIN])
     known = all_criteria(store)
     with st.container(horizontal=True):
         tracker = st.selectbox("Tracker", tracker_names(), None, placeholder="As before")
         criteria = st.selectbox("Instability criteria", known, None, placeholder="As before")
     if st.button("Analyse", type="primary"):
-        announce_queued(
-            analyse_cohort(store, cohorts, again=again, tracker=tracker, criteria=criteria and known[criteria])
-        )
+        choice = criteria and known[criteria]
+        announce_queued(analyse_cohort(store, cohorts, again=which == ALL_AGAIN, tracker=tracker, criteria=choice))
+
+
+store = current_store()
+cohorts = ask_cohorts("Analyse and export")
+is_clinician = may(store, CLINICIAN)
+state = st.container()
+left, right = st.columns(2, gap="medium")
+
+if is_clinician:
+    with left.container(border=True):
+        offer_analysis()
 
 counts = status_counts(store, cohorts)
 with state:
@@ -63,9 +71,13 @@ with state:
         st.metric("Studies", f"{sum(counts.values()):,}")
         for status in (status for status in STATUSES if status in counts):
             st.metric(status.capitalize(), f"{counts[status]:,}")
-    if show_backlog(cohorts) and st.button("Cancel what is queued"):
+    if show_backlog(cohorts) and is_clinician and st.button("Cancel what is queued"):
         cancel_batches(store, cohorts)
         st.rerun()
+
+with right.container(border=True, horizontal=True, vertical_alignment="center"):
+    offer_report(cohorts, lambda: all_samples(store, cohorts))
+    st.caption("A PDF with the methods, who is left out, the prevalence and every measure.")
 
 with right.container(border=True):
     st.markdown("**Export**")
@@ -86,7 +98,7 @@ with right.container(border=True):
 
 with left.container(border=True):
     st.markdown("**Reference ranges**")
-    if st.button(f"Make {plain(cohort)} the reference"):
+    if is_clinician and st.button(f"Make {plain(cohort)} the reference"):
         choose_reference(store, cohort)
     st.caption(
         "A patient's page shows them against the reference, which is "

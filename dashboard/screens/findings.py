@@ -1,80 +1,77 @@
-"""How common instability or scoliosis is in a cohort, and in whom."""
+"""How common each finding is in a cohort, and in whom."""
 
-import math
-
-import pandas as pd
 import streamlit as st
 
 from analysis.measures.findings import Finding
-from analysis.statistics.intervals import MIN_PATIENTS
-from analysis.workflows.cohorts.findings import findings, prevalence, prevalence_by_threshold
-from analysis.workflows.cohorts.left_out import left_out_at
+from analysis.workflows.cohorts.findings import Findings, findings, prevalence_by_threshold
+from analysis.workflows.cohorts.left_out import left_out_by_site
+from analysis.workflows.cohorts.paper.findings import (
+    patients_chart,
+    prevalence_chart,
+    prevalence_table,
+    threshold_chart,
+)
+from analysis.workflows.cohorts.paper.groups import of_measure
+from analysis.workflows.cohorts.sample import Sample
 from analysis.workflows.kinds import kind_named
-from analysis.workflows.report.figures import estimates
-from dashboard.charts import show_chart
-from dashboard.charts.findings import heat_map, prevalence_chart
-from dashboard.charts.lines import banded_chart
-from dashboard.text import lazy_tabs, plain, show_table
-from dashboard.widgets.cohort_choice import ask_measure, ask_sample
+from dashboard.text import lazy_tabs, plain
+from dashboard.widgets.cohort_choice import ask_measure, ask_page, ask_sample
+from dashboard.widgets.statistics import offer_report, show_figure, show_statistics
 
-PATIENTS_A_MAP = 60
+PATIENTS_A_MAP = 50
 
-sample = ask_sample("Findings")
-kind = kind_named(sample.kind)
-view = lazy_tabs(["Prevalence", "Each patient", "By threshold"], key="findings")
-if view == "By threshold":
-    with st.container(horizontal=True):
-        sample, measure = ask_measure(sample, kind.thresholded)
-    if (swept := prevalence_by_threshold(sample, measure)).empty:
-        st.info("No study has this measure.")
-        st.stop()
-    titles = f"Threshold: {sample.measures[measure].title}", "Patients over it (% of those assessed)"
-    show_chart(banded_chart(swept, "site", "threshold", "prevalence_pct", titles), simulated=sample.simulated)
-    st.caption("Bands are 95% intervals.")
-    for site in swept["site"].unique():
-        if (missing := left_out_at(sample, measure, site)).total:
-            st.caption(f"{site}: {missing}")
-    st.stop()
 
-found = findings(sample, st.session_state.get("criteria"))
-if len(found.criteria) > 1:
-    st.radio(
-        "Judged by",
-        sorted(found.criteria),
-        sorted(found.criteria).index(found.criteria[0]),
-        format_func=plain,
-        horizontal=True,
-        key="criteria",
-    )
-    st.caption(
-        f"{found.left_out:,} patients were judged by other criteria, and are left out. Analyse the cohort "
-        "again to judge all alike."
-    )
-if view == "Prevalence":
-    table = prevalence(found)
-    apart = table["flagged_apart"].map(lambda count: f" ({count} flagged)" if count else "")
-    left, right = st.columns([1.2, 1], gap="medium")
+def ask_criteria(sample: Sample) -> Findings:
+    """Gather the findings, and ask by which criteria if the studies were judged by several."""
+    found = findings(sample, st.session_state.get("criteria"))
+    if len(found.criteria) > 1:
+        offered = sorted(found.criteria)
+        chosen = offered.index(found.criteria[0])
+        st.radio("Judged by", offered, chosen, format_func=plain, horizontal=True, key="criteria")
+        st.caption(
+            f"{found.left_out:,} patients were judged by other criteria, and are left out. Analyse the cohort "
+            "again to judge all alike."
+        )
+    return found
+
+
+def show_prevalence(sample: Sample) -> None:
+    """Show the share of patients flagged at each site."""
+    table = prevalence_table(ask_criteria(sample), kind_named(sample.kind))
+    left, right = st.columns([1.1, 1], gap="medium")
     with left:
-        shown = {
-            kind.site_title: table["site"],
-            "Flagged": table["flagged"],
-            "Not flagged": table["not_flagged"],
-            "Not assessable": table["not_assessable"].astype(str) + apart,
-            "Prevalence (95% interval)": estimates(table, "prevalence_pct", 0, "%"),
-        }
-        show_table(pd.DataFrame(shown))
+        show_statistics(table, sample)
     with right:
-        show_chart(prevalence_chart(table), simulated=sample.simulated)
-    judged_by = f"By the criteria of {plain(found.criteria[0])}. " if found.criteria else ""
-    st.caption(
-        f"{judged_by}Counts are of patients. {kind.counting_rule} The others are left out, flagged or not. "
-        f"An interval needs {MIN_PATIENTS} patients."
-    )
-else:
-    flags = (found.states == Finding.FLAGGED).sum(axis=1)
-    states = found.states.loc[flags.sort_values(ascending=False, kind="stable").index]
-    last = math.ceil(len(states) / PATIENTS_A_MAP)
-    number = st.number_input(f"Page, of {last}", 1, last, width=160) if last > 1 else 1
-    states = states.iloc[(number - 1) * PATIENTS_A_MAP : number * PATIENTS_A_MAP]
-    show_chart(heat_map(states, sample.studies["patient"]), simulated=sample.simulated, opens_studies=True)
-    st.caption("The most flagged come first. Click a cell to open its study.")
+        show_figure(prevalence_chart(table.values), sample)
+
+
+def show_patients(sample: Sample) -> None:
+    """Show each patient's finding at each site."""
+    states = ask_criteria(sample).states
+    flags = (states == Finding.FLAGGED).sum(axis=1)
+    states = states.loc[flags.sort_values(ascending=False, kind="stable").index]
+    patients = sample.studies["patient"]
+    chart = patients_chart(states.iloc[ask_page(len(states), PATIENTS_A_MAP, key="map")], patients)
+    values = states.rename_axis("study").set_index(patients[states.index], append=True).reset_index()
+    show_figure(chart, sample, values=values, note="The most flagged come first. Click a cell to open its study.")
+
+
+def show_thresholds(sample: Sample) -> None:
+    """Show the prevalence, were one measure judged against each of a range of thresholds."""
+    with st.container(horizontal=True):
+        sample, name = ask_measure(sample, kind_named(sample.kind).thresholded)
+    if (swept := prevalence_by_threshold(sample, name)).empty:
+        st.info("No study has this measure.")
+        return
+    measure = sample.measures[name]
+    show_figure(threshold_chart(swept, measure), sample, values=of_measure(swept, measure))
+    for site, missing in left_out_by_site(sample, name).items():
+        if missing.total:
+            st.caption(plain(f"{site}: {missing}"))
+
+
+VIEWS = {"Prevalence": show_prevalence, "Each patient": show_patients, "By threshold": show_thresholds}
+chosen = ask_sample("Findings")
+with st.sidebar:
+    offer_report(chosen.cohorts, lambda: [chosen])
+VIEWS[lazy_tabs(list(VIEWS), key="findings")](chosen)

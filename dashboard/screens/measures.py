@@ -1,60 +1,55 @@
 """A measure's distribution and course, and the differences between groups."""
 
-import pandas as pd
 import streamlit as st
 
 from analysis.statistics.intervals import MIN_PATIENTS
-from analysis.workflows.cohorts.groups import differences, distribution, mean_curves, segments_with_curves, summary
+from analysis.workflows.cohorts.groups import distribution, mean_curves, segments_with_curves
 from analysis.workflows.cohorts.left_out import MISLEADING
+from analysis.workflows.cohorts.paper.groups import (
+    COURSES,
+    curves_chart,
+    differences_table,
+    distribution_chart,
+    group_pens,
+    of_measure,
+    summary_table,
+)
 from analysis.workflows.cohorts.sample import Sample
 from analysis.workflows.kinds import kind_named
-from analysis.workflows.report import figures
 from analysis.workflows.tables import PHASES
-from dashboard.charts import show_chart
-from dashboard.charts.lines import banded_chart
-from dashboard.charts.points import distribution_chart
-from dashboard.text import lazy_tabs, plain, show_table
+from dashboard.text import lazy_tabs, plain
 from dashboard.widgets.cohort_choice import ask_measure, ask_sample, ask_split
+from dashboard.widgets.statistics import offer_report, show_figure, show_statistics
 
-COURSES = {
-    "angle_deg": "Rotation from full extension (°)",
-    "translation_pct": "Translation from full extension (% of depth)",
-}
+OF_THE_MEAN = "95% interval of the mean"
+OF_THE_PATIENTS = "One standard deviation"
 
 
 def show_distribution(sample: Sample) -> None:
     """Show a measure's distribution by site and group, and the differences between groups."""
     with st.container(horizontal=True):
-        (sample, measure), (split, cut) = ask_measure(sample), ask_split(sample)
-    if (rows := distribution(sample, measure, split, cut)).empty:
+        sample, name = ask_measure(sample)
+        split, cut = ask_groups(sample)
+    if (rows := distribution(sample, name, split, cut)).empty:
         st.info("No study has this measure. It may need the facing, a scale, marked corners or another view.")
         return
-    table = summary(rows)
+    measure = sample.measures[name]
+    table = summary_table(rows, measure, split)
     if len(usable := rows.dropna(subset="value")):
-        chart = distribution_chart(usable, "site", "group", sample.measures[measure].title)
-        show_chart(chart, simulated=sample.simulated, opens_studies=True)
-    st.caption(
-        f"Click a patient to open their study. {table['left_out'].sum():,} values are left out, as listed below."
-    )
+        left_out = table.values["left_out"].sum()
+        show_figure(
+            distribution_chart(sample, rows, measure, split, cut),
+            sample,
+            values=of_measure(usable[["patient", "study", "site", "group", "value"]], measure),
+            note=f"Click a patient to open their study. {left_out:,} values are left out, as listed below.",
+        )
     if split:
         st.markdown("**Differences between groups**")
-        if len(tests := differences(rows)):
-            show_table(figures.tests_table(tests))
-            st.caption(figures.TESTS_NOTE)
+        if len((tests := differences_table(rows, measure, split)).values):
+            show_statistics(tests, sample)
         else:
             st.info("Only one group has values, so there is nothing to compare.")
-    shown = {
-        "Site": table["site"],
-        "Group": table["group"],
-        "Patients": table["patients"],
-        "Mean (95% interval)": figures.estimates(table, "mean"),
-        "SD": figures.figures(table["sd"]),
-        "Median (quartiles)": figures.estimates(table, "median", ends=("lower_quartile", "upper_quartile")),
-        "Left out": table["left_out_why"].replace("", "None"),
-    }
-    show_table(pd.DataFrame(shown))
-    if (table["note"] != "").any():
-        st.caption(f"A dash: {MISLEADING}")
+    show_statistics(table, sample)
 
 
 def show_curves(sample: Sample) -> None:
@@ -64,21 +59,32 @@ def show_curves(sample: Sample) -> None:
         return
     with st.container(horizontal=True):
         segment = st.selectbox("Segment", segments, segments.index("L4-L5") if "L4-L5" in segments else 0)
-        column = st.selectbox("Curve", COURSES, format_func=COURSES.__getitem__)
-        split, cut = ask_split(sample)
-    if (curves := mean_curves(sample, segment, column, split, cut)).empty:
+        course = st.selectbox("Curve", COURSES, format_func=COURSES.__getitem__)
+        split, cut = ask_groups(sample)
+    if (curves := mean_curves(sample, segment, course, split, cut)).empty:
         st.info("No clip shows this segment's whole movement.")
         return
-    if st.radio("Band", ["95% interval of the mean", "One standard deviation"], horizontal=True).startswith("One"):
-        curves = curves.assign(low=curves["mean"] - curves["sd"], high=curves["mean"] + curves["sd"])
+    band = st.radio("Band", [OF_THE_MEAN, OF_THE_PATIENTS], horizontal=True)
+    drawn = curves
+    if band == OF_THE_PATIENTS:
+        drawn = curves.assign(low=curves["mean"] - curves["sd"], high=curves["mean"] + curves["sd"])
+    legend = f"{split or 'Patients'}, with {band.lower()}"
+    show_figure(
+        curves_chart(drawn, segment, course, group_pens(sample, split, cut), legend=legend),
+        sample,
+        values=curves.assign(segment=segment, curve=course),
+        note=f"Of clips with a known facing and the whole movement seen. An interval needs {MIN_PATIENTS} patients.",
+    )
     for group, some in curves.groupby("group", sort=False):
         st.caption(f"{plain(group)}: {some['left_out'].iloc[0]} {MISLEADING if some['mean'].isna().all() else ''}")
-    curves["group"] += " (" + curves["patients"].astype(str) + " patients)"
-    titles = "Phase of the movement (%), from full extension to full flexion", COURSES[column]
-    show_chart(banded_chart(curves, "group", "phase_pct", "mean", titles), simulated=sample.simulated)
-    st.caption(
-        f"Of clips whose facing is known and whose whole movement was seen. An interval needs {MIN_PATIENTS} patients."
-    )
+
+
+def ask_groups(sample: Sample) -> tuple[str | None, float | None]:
+    """Ask how to split the patients, and offer the report that compares those groups."""
+    split, cut = ask_split(sample)
+    with st.sidebar:
+        offer_report(sample.cohorts, lambda: [sample], split, cut)
+    return split, cut
 
 
 chosen = ask_sample("Measures and groups")

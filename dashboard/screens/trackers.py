@@ -1,69 +1,63 @@
 """Trackers against the truth, and against each other."""
 
-import pandas as pd
 import streamlit as st
 
 from analysis.workflows.cohorts.batches import compare_trackers
-from analysis.workflows.cohorts.trackers import (
-    SCORES,
-    Comparison,
-    compared,
-    mean_curve,
-    paired_tests,
-    paper_table,
-    score_table,
+from analysis.workflows.cohorts.paper.trackers import (
+    PLOTS,
+    USUAL_TRACKERS,
+    clip_values,
+    clips_chart,
+    paired_table,
+    plot_chart,
+    scores_table,
+    vertebra_table,
 )
+from analysis.workflows.cohorts.trackers import SCORES, Comparison, compared, mean_curve
 from analysis.workflows.options import tracker_names
-from analysis.workflows.report import figures
-from analysis.workflows.tables import ERRORS
+from analysis.workflows.site.roles import CLINICIAN, may
 from analysis.workflows.track.kind import CLIPS
-from analysis.workflows.track.sections import errors_section
-from dashboard.charts import show_chart
-from dashboard.charts.lines import banded_chart
-from dashboard.charts.points import distribution_chart
-from dashboard.text import lazy_tabs, show_table
+from dashboard.text import lazy_tabs
 from dashboard.widgets.backlog import announce_queued, show_backlog
 from dashboard.widgets.cohort_choice import ask_sample, kept
-
-PLOTS = {
-    "precision": ("Centre error allowed (px)", "Precision: share of poses within it"),
-    "success": ("Overlap needed, of the turned boxes", "Success: share of poses over it"),
-    "error_over_time": ("Time (% of the clip)", "Mean centre error (px)"),
-}
+from dashboard.widgets.statistics import show_figure, show_statistics
 
 
 def show_summary(comparison: Comparison) -> None:
     """Show each tracker's mean scores, and each clip's."""
-    table = score_table(comparison)
-    cells = table.assign(
-        text=figures.estimates(table, "mean", 2).mask(
-            table["score"] == "frames_per_s", figures.estimates(table, "mean", 0)
-        )
-    )
-    show_table(
-        cells.pivot(index="score", columns="tracker", values="text")
-        .loc[list(SCORES)]
-        .rename(index=SCORES)
-        .reset_index(names="Mean (95% interval)")
-    )
-    st.caption(
-        "A failure is a true pose that was lost, or overlapped by under half. Errors are of the poses "
-        "reported. Speed is as the workers met it."
-    )
+    show_statistics(scores_table(comparison), comparison.sample)
     score = st.selectbox("Each clip's", SCORES, 2, format_func=SCORES.__getitem__, width=320)
-    rows = comparison.scores.assign(value=comparison.scores[score], site="").dropna(subset="value")
-    show_chart(
-        distribution_chart(rows, "site", "tracker", SCORES[score]),
-        simulated=comparison.sample.simulated,
-        opens_studies=True,
-    )
+    show_figure(clips_chart(comparison, score), comparison.sample, values=clip_values(comparison))
 
 
+def show_vertebrae(comparison: Comparison) -> None:
+    """Show the errors at each level."""
+    show_statistics(vertebra_table(comparison), comparison.sample)
+
+
+def show_plots(comparison: Comparison) -> None:
+    """Show precision, success and the error over time."""
+    for column, name in zip(st.columns(len(PLOTS)), PLOTS, strict=True):
+        with column:
+            curves = mean_curve(comparison, name)
+            show_figure(plot_chart(curves, name), comparison.sample, values=curves)
+    st.caption("Means over patients. In the first two, a lost pose is a miss.")
+
+
+def show_tests(comparison: Comparison) -> None:
+    """Show the paired tests."""
+    if table := paired_table(comparison):
+        show_statistics(table, comparison.sample)
+    else:
+        st.info("A paired test needs two trackers.")
+
+
+VIEWS = {"Summary": show_summary, "By vertebra": show_vertebrae, "Plots": show_plots, "Paired tests": show_tests}
 sample = ask_sample("Compare trackers", CLIPS, all_visits=True)
 cohorts = list(sample.cohorts)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    trackers = st.multiselect("Trackers", tracker_names(), ["siamese", "ecc"], **kept("trackers"))
-    wanted = st.button("Run them on these cohorts", disabled=not trackers)
+    trackers = st.multiselect("Trackers", tracker_names(), USUAL_TRACKERS, **kept("trackers"))
+    wanted = may(sample.store, CLINICIAN) and st.button("Run them on these cohorts", disabled=not trackers)
 if wanted:
     announce_queued(compare_trackers(sample.store, cohorts, trackers))
 show_backlog(cohorts)
@@ -80,24 +74,4 @@ st.caption(
     f"{' and '.join(comparison.statuses.index)} finished, each from the first boxes alone. "
     + " ".join(f"{tracker}: {count} {status}." for (tracker, status), count in unfinished[unfinished > 0].items())
 )
-view = lazy_tabs(["Summary", "By vertebra", "Plots", "Paired tests"], key="trackers")
-if view == "Summary":
-    show_summary(comparison)
-elif view == "By vertebra":
-    table = paper_table(comparison)
-    errors = [ERRORS.row_from(row | {"frames": None, "frames_lost": None}) for row in table.to_dict("records")]
-    rows = pd.DataFrame(errors_section(errors).rows).drop(columns="Frames lost")
-    show_table(pd.concat([table["tracker"].rename("Tracker"), rows], axis=1))
-    st.caption("Tracked less true, with each patient weighing the same.")
-elif view == "Plots":
-    for column, (name, titles) in zip(st.columns(len(PLOTS)), PLOTS.items(), strict=True):
-        with column:
-            show_chart(
-                banded_chart(mean_curve(comparison, name), "tracker", "at", "mean", titles), simulated=sample.simulated
-            )
-    st.caption("Means over patients, with 95% intervals. In the first two, a lost pose is a miss.")
-elif len(tests := paired_tests(comparison)):
-    show_table(figures.tests_table(tests.assign(site=tests["site"].map(SCORES)), 2).rename(columns={"Site": "Score"}))
-    st.caption(figures.TESTS_NOTE)
-else:
-    st.info("A paired test needs two trackers.")
+VIEWS[lazy_tabs(list(VIEWS), key="trackers")](comparison)

@@ -1,5 +1,9 @@
-"""The sidebar that the cohort pages share: which studies a page is of. Its choices last from page to page."""
+"""The sidebar that the cohort pages share: which studies a page is of.
 
+Its choices last from page to page, and all but the filters through a reload.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,14 +11,17 @@ from typing import Any
 import streamlit as st
 
 from analysis.errors import InputError
+from analysis.measures.catalogue import counted
 from analysis.workflows.cohorts.measures import depends_on_calibration
 from analysis.workflows.cohorts.sample import COHORT, Sample, kinds_in, label, open_sample
 from analysis.workflows.kinds import StudyKind, kind_named
 from analysis.workflows.records.studies import cohort_names
 from dashboard.access import current_store, log_view
-from dashboard.charts import FORMAT_KEY
+from dashboard.components.address import remember, remembered
 from dashboard.navigation import link
 from dashboard.text import plain
+
+VISITS = {"latest": "latest visit", "first": "first visit"}
 
 
 def kept(key: str) -> dict[str, Any]:
@@ -30,7 +37,11 @@ def ask_cohorts(title: str) -> list[str]:
         link("manifest", "Import a cohort", "upload")
         link("studies", "Load the demo cohort", "science")
         st.stop()
-    if not (chosen := st.sidebar.multiselect("Cohorts", names, names[:1], **kept("names"))):
+    # An address that names a cohort which is gone must not show another one's figures.
+    usual = remembered("cohort", names)
+    chosen = st.sidebar.multiselect("Cohorts", names, names[:1] if usual is None else usual, key="cohort-names")
+    remember("cohort", chosen)
+    if not chosen:
         st.write("Choose a cohort in the sidebar.")
         st.stop()
     log_view(store, f"{title.lower()} of {', '.join(chosen)}")
@@ -48,11 +59,8 @@ def ask_sample(title: str, kind: StudyKind | None = None, *, all_visits: bool = 
     with st.sidebar:
         sample = _filtered(_ask_studies(cohorts, kinds))
         if not all_visits:
-            visits: list[Any] = ["latest", "first"]
-            question = "Each patient counts once, by their"
-            sample = replace(sample, visit=st.radio(question, visits, format_func="{} visit".format, **kept("visit")))
-        formats = {"options": ["png", "svg"], "format_func": str.upper, "key": FORMAT_KEY, "persist_state": "session"}
-        st.radio("Charts download as", horizontal=True, **formats)  # type: ignore[call-overload]
+            visit: Any = _ask_one("Each patient counts once, by their", "visit", VISITS)
+            sample = replace(sample, visit=visit)
     _describe(sample)
     if sample.studies["run"].isna().all():
         st.write("None of these studies has a result yet.")
@@ -63,7 +71,7 @@ def ask_sample(title: str, kind: StudyKind | None = None, *, all_visits: bool = 
 def ask_measure(sample: Sample, offered: Sequence[str] | None = None) -> tuple[Sample, str]:
     """Ask for a measure. Millimetres of one kind of calibration are never pooled with another's."""
     measures = sample.measures
-    key = f"measure-{sample.kind}-{bool(offered)}"
+    key = f"{'threshold' if offered else 'measure'}-{sample.kind}"
     name = st.selectbox("Measure", offered or measures, format_func=lambda name: measures[name].title, **kept(key))
     if name is None:
         raise InputError("These studies have no measure that cohorts are compared by.")
@@ -74,33 +82,50 @@ def ask_measure(sample: Sample, offered: Sequence[str] | None = None) -> tuple[S
 
 def ask_split(sample: Sample) -> tuple[str | None, float | None]:
     """Ask what to split the patients by, and where to cut a quantity."""
-    offered = [*([COHORT] if len(sample.cohorts) > 1 else []), *sample.covariates]
-    split = st.selectbox("Split by", offered, None, placeholder="Nothing", **kept("split"))
+    split = st.selectbox("Split by", sample.splits, None, placeholder="Nothing", **kept("split"))
     if split and split != COHORT and sample.is_quantity(split):
         return split, st.number_input("Cut at", value=float(sample.covariate(split).median()), key=f"cut-{split}")
     return split, None
 
 
+def ask_page(count: int, per_page: int, *, key: str) -> slice:
+    """Ask which page of `count` things to show, if they fill several, and give its share of them."""
+    pages = math.ceil(count / per_page)
+    number = st.pagination(pages, **kept(f"{key}-page")) if pages > 1 else 1
+    return slice((number - 1) * per_page, number * per_page)
+
+
 def _ask_studies(cohorts: list[str], kinds: list[str]) -> Sample:
     store = current_store()
-    kind = kinds[0]
-    if len(kinds) > 1:
-        kind = st.radio(
-            "Studies", kinds, format_func=lambda name: kind_named(name).title, horizontal=True, **kept("kind")
-        )
+    titles = {name: kind_named(name).title for name in kinds}
+    kind = _ask_one("Studies", "kind", titles) if len(kinds) > 1 else kinds[0]
     sample = open_sample(store, cohorts, kind)
-    if sample.others and st.toggle("The simulated studies instead", **kept("simulated")):
+    if sample.others and _ask_whether("The simulated studies instead", "simulated"):
         sample = open_sample(store, cohorts, kind, simulated=True)
-    if sample.other_views and st.toggle("The frontal ones instead", **kept("frontal")):
+    if sample.other_views and _ask_whether("The frontal ones instead", "frontal"):
         sample = open_sample(store, cohorts, kind, simulated=sample.simulated, view="frontal")
     return sample
+
+
+def _ask_one(question: str, name: str, titles: dict[str, str]) -> str:
+    offered = list(titles)
+    usual = offered.index((remembered(name, offered) or offered)[0])
+    answer = st.radio(question, offered, usual, format_func=titles.__getitem__, key=f"cohort-{name}")
+    remember(name, [answer])
+    return answer
+
+
+def _ask_whether(question: str, name: str) -> bool:
+    answer = st.toggle(question, bool(remembered(name, ["yes"])), key=f"cohort-{name}")
+    remember(name, ["yes"] if answer else [])
+    return answer
 
 
 def _describe(sample: Sample) -> None:
     studies = sample.studies
     sentences = [
-        f"{plain(', '.join(sample.cohorts))}: {len(studies):,} studies ({kind_named(sample.kind).title}) of "
-        f"{studies['patient_id'].nunique():,} patients."
+        f"{plain(', '.join(sample.cohorts))}: {counted(len(studies), 'study', 'studies')} "
+        f"({kind_named(sample.kind).title}) of {counted(studies['patient_id'].nunique(), 'patient', 'patients')}."
     ]
     if waiting := studies["run"].isna().sum():
         sentences.append(f"{waiting:,} have no result, and are left out.")
