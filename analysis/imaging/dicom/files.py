@@ -17,6 +17,7 @@ from pydicom.filereader import read_dataset
 from pydicom.uid import UID, DeflatedExplicitVRLittleEndian, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from analysis.errors import InputError
+from analysis.imaging.dicom.demographics import age_and_sex
 from analysis.imaging.origin import Origin, SourceImage
 from analysis.imaging.readers.limits import (
     MAX_DEFLATED_BYTES,
@@ -96,7 +97,7 @@ class DicomImage:
         """Give the header fields that may be kept, but for any that holds a part of the patient's name."""
         parts = re.findall(r"[^\W\d]{3,}", str(self.header.get("PatientName") or "").casefold())
         fields = {name: str(self.field(name))[:64] for name in ALLOWED_FIELDS if self.field(name)}
-        return {
+        return age_and_sex(self.field) | {
             name: text
             for name, text in fields.items()
             if text.isprintable() and not any(part in text.casefold() for part in parts)

@@ -10,8 +10,21 @@ FRAME = Measure("Film", "The film's place in its study, counted from 0. Empty fo
 POSTURE = Measure("Posture", "A film's: standing, sitting or lying. Empty where unknown, and for a CT")
 # The measure that `angle_deg` is, by the method that gave it.
 BY_METHOD = {
-    "cobb": Measure("Cobb angle", unit=DEGREES, compared=True, snomed="285285000", name="cobb_deg"),
-    "tangent": Measure("Tangent angle", unit=DEGREES, compared=True, name="tangent_deg"),
+    "cobb": Measure(
+        "Cobb angle",
+        "The angle between the end vertebrae's outer endplates",
+        DEGREES,
+        compared=True,
+        snomed="285285000",
+        name="cobb_deg",
+    ),
+    "tangent": Measure(
+        "Tangent angle",
+        "The angle between two tangents of the curve through the bodies' centres",
+        DEGREES,
+        compared=True,
+        name="tangent_deg",
+    ),
 }
 
 
