@@ -26,6 +26,9 @@ FIRST_MODULES = (
     "dashboard.widgets.sign_off",
     "dashboard.views.clip",
     "dashboard.views.scan",
+    "dashboard.widgets.statistics",
+    "analysis.workflows.api.cohort",
+    "scipy.special",
 )
 WORKER_NICENESS = 5
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")

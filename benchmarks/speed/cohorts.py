@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,9 @@ from analysis.simulation.fluoroscopy import simulate_clip
 from analysis.simulation.movement import Movement
 from analysis.simulation.phantom import make_phantom
 from analysis.workflows.cohorts.batches import analyse_cohort, compare_trackers
+from analysis.workflows.cohorts.contact_sheet import least_certain_first
+from analysis.workflows.cohorts.paper.report import report_parts, report_pdf
+from analysis.workflows.cohorts.sample import all_samples, open_sample
 from analysis.workflows.home import open_store, store_at
 from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.storing import import_study
@@ -31,7 +35,8 @@ from tests.files import all_boxes
 
 SIZES = (1000, 10_000)
 SCANS_SHARE = 0.2
-POINT = ".scatterlayer .point"
+VISITS = 3
+STUDIES_A_SHEET = 12
 
 
 def patterns():
@@ -86,16 +91,20 @@ def fill(store, count, pattern):
     insert_rows(store, cohorts=[{"id": 1, "name": "C"}], **rows)
 
 
+def open_by_menu(page, section, title, selector, text=""):
+    page.get_by_test_id("stTopNavSection").filter(has_text=section).first.click()
+    return shown_after(page, page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title), selector, text)
+
+
 def visit_pages(page):
-    def menu(section, title, selector, text=""):
-        page.get_by_test_id("stTopNavSection").filter(has_text=section).first.click()
-        return shown_after(page, page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title), selector, text)
+    menu = partial(open_by_menu, page)
 
     def tab(name, selector, text=""):
         return shown_after(page, page.get_by_role("tab", name=name), selector, text)
 
     row = {"Analyse and export": menu("Cohorts", "Analyse and export", "button", "the reference")}
-    row["Contact sheet, first picture"] = menu("Cohorts", "Contact sheet", ".thumbnail img")
+    # That page has the browser load the charts' code. `first_chart` times a chart that comes without it.
+    page.locator(".js-plotly-plot").wait_for(state="attached")
     row["Findings"] = menu("Cohorts", "Findings", ".xtitle", "Flagged")
     row["each patient"] = tab("Each patient", ".legendtext", "Not flagged")
     row["by threshold"] = tab("By threshold", ".xtitle", "Threshold")
@@ -109,6 +118,12 @@ def visit_pages(page):
     row["by vertebra"] = tab("By vertebra", "th", "variance")
     row["plots"] = tab("Plots", ".ytitle", "Mean centre")
     row["paired tests"] = tab("Paired tests", "th", "Hedges")
+    last_study = least_certain_first(open_sample(open_store(), "C"))["study"][2 * STUDIES_A_SHEET - 1]
+    last_tile = f".st-key-tile-{last_study} img"
+    row["Contact sheet, to its first picture"] = menu("Cohorts", "Contact sheet", ".thumbnail img")
+    row["its next page, to all twelve"] = shown_after(
+        page, page.get_by_role("button", name="Page 2", exact=True), last_tile
+    )
     row["CT methods"] = menu("Compare", "CT methods", ".ytitle", "Centre error")
     menu("Cohorts", "Findings", "[role=tab]", "Prevalence")
     page.get_by_role("tab", name="Prevalence").click()
@@ -116,6 +131,21 @@ def visit_pages(page):
     row["Findings of scans"] = shown_after(page, page.get_by_text("CT", exact=True), "td", "Any scoliosis")
     row["Worklist"] = shown_after(page, page.get_by_role("link", name="Worklist"), ".worklist td")
     return row
+
+
+def page_times(folder):
+    """Each page's first opening, by a new server in a new browser."""
+    with dashboard(folder, "--no-worker") as (page, _, server):
+        page.wait_for_timeout(3000)
+        row = visit_pages(page) | {"the server's memory, GB": server.memory_info().rss / 2**30}
+        page.reload()
+        settle(page)
+        row["Findings straight after a reload"] = open_by_menu(page, "Cohorts", "Findings", ".xtitle", "Flagged")
+    return row
+
+
+def report(store):
+    return report_pdf(report_parts(all_samples(store, ["C"])))
 
 
 def cohorts():
@@ -126,9 +156,8 @@ def cohorts():
         with tempfile.TemporaryDirectory() as scratch:
             os.environ["SPINETRACE_HOME"] = scratch
             fill(store := open_store(), count, pattern)
-            with dashboard(Path(scratch), "--no-worker") as (page, _, server):
-                page.wait_for_timeout(3000)
-                row = visit_pages(page) | {"the server's memory, GB": server.memory_info().rss / 2**30}
+            row = pd.DataFrame(page_times(Path(scratch)) for _ in range(VISITS)).median().to_dict()
+            row["the cohort's report"] = seconds(report, store, repeats=1)
             export = ["export", "--cohort", "C", "--out", Path(scratch, "out")]
             row["export --tables segments"] = command(*export, "--tables", "segments")["seconds"]
             row["export, every table"], row["its peak memory, GB"] = command(*export).values()

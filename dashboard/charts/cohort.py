@@ -10,7 +10,9 @@ import plotly.graph_objects as go
 from analysis.workflows.cohorts.paper.chart import Axis, Boxes, Chart, Line, Pen, Points, Rule
 from dashboard.charts import as_text, dash_pattern
 
-PX_PER_INCH = 88
+HEIGHT_PX = 400
+# A chart with names down its side is as high as they need.
+PX_PER_INCH = 92
 # A browser draws no more than this quickly. Beyond it, points are taken evenly by rank, the extremes among them.
 MAX_POINTS = 300
 THINNED_NOTE = "The points here are an even sample, with the extremes. The files have them all."
@@ -32,11 +34,12 @@ def plotly_figure(chart: Chart) -> go.Figure:
                 traces.append(_points(layer, kept_share))
             case Rule():
                 _add_rule(layout, layer)
+    height_px = round(PX_PER_INCH * chart.size_in[1]) if chart.y.names else HEIGHT_PX
     title = {"text": as_text(chart.legend.replace("\n", " ")), "side": "top"}
     layout |= {
         "xaxis": _axis(chart.x),
         "yaxis": _axis(chart.y) | ({"range": [len(chart.y.names) - 0.4, -0.6]} if chart.y.names else {}),
-        "height": round(PX_PER_INCH * chart.size_in[1]),
+        "height": height_px,
         "showlegend": bool(chart.legend),
         "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "title": title},
         "hovermode": "x unified" if any(_is_banded(layer) for layer in chart.layers) else "closest",

@@ -23,7 +23,7 @@ from dashboard.components.download import private_download
 from dashboard.text import plain
 from dashboard.widgets.backlog import announce_queued, show_backlog
 from dashboard.widgets.cohort_choice import ask_cohorts
-from dashboard.widgets.statistics import offer_report
+from dashboard.widgets.statistics import load_charts_ahead, offer_report
 
 # Beyond this, the tables of frames are too large for a browser, and are for the command.
 MAX_STUDIES_WITH_FRAMES = 1000
@@ -104,3 +104,4 @@ with left.container(border=True):
         "A patient's page shows them against the reference, which is "
         f"{plain(reference_cohort(store) or 'not chosen yet')}."
     )
+load_charts_ahead()

@@ -1,19 +1,19 @@
 """A cohort's results as small pictures, the least certain first, so that many can be checked at a glance."""
 
 import html
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from analysis.errors import explained
-from analysis.measures.catalogue import UNKNOWN, figure
 from analysis.measures.findings import OF_STUDIES, Finding
 from analysis.workflows.cohorts.contact_sheet import least_certain_first, thumbnail_url
 from dashboard.navigation import link
 from dashboard.text import FINDING_COLOURS, plain
 from dashboard.widgets.cohort_choice import ask_page, ask_sample, kept
-from dashboard.widgets.statistics import offer_values
+from dashboard.widgets.statistics import load_charts_ahead, offer_values
 
 STUDIES_A_PAGE = 12
 # How many pictures stand in a row.
@@ -33,18 +33,26 @@ def draw_tile(row: Any) -> Any:
     with st.container(key=f"tile-{row.study}", gap="xxsmall"):
         place = st.html("<div class='thumbnail'></div>")
         link("result", plain(f"{row.patient}, study {row.study}"), "arrow_forward", study=row.study)
-        term = OF_STUDIES[Finding(row.finding)]
-        badges = [f":{FINDING_COLOURS[term.finding]}-badge[{term}]", *([":green-badge[Signed]"] if row.signed else [])]
-        doubts = [f"**{row.doubts}**"] if row.doubts else []
-        headline = [plain(row.headline)] if term.finding is not Finding.CLEAR and pd.notna(row.headline) else []
-        st.caption(" ".join([*badges, *headline, *doubts, *figures_of(row)]))
+        st.caption(" ".join(words_of(row)))
     return place
 
 
-def figures_of(row: Any) -> list[str]:
-    """Spell the figures that the order goes by, where a study has them."""
-    named = {"Confidence": figure(row.confidence, 2), "Standard error up to": figure(row.error_deg, 1, "°")}
-    return [f"{name} {text}." for name, text in named.items() if text != UNKNOWN]
+def words_of(row: Any) -> Iterator[str]:
+    """Say what was found in a study, and what its place in the order goes by."""
+    term = OF_STUDIES[Finding(row.finding)]
+    if row.signed:
+        yield ":green-badge[Signed]"
+    # Any other finding is among the doubts.
+    if term.finding in (Finding.FLAGGED, Finding.CLEAR):
+        yield f":{FINDING_COLOURS[term.finding]}-badge[{term}]"
+    if row.doubts:
+        yield f":orange[**{row.doubts}**]"
+    if term.finding is not Finding.CLEAR and pd.notna(row.headline):
+        yield plain(row.headline)
+    if pd.notna(row.confidence):
+        yield f"Confidence {row.confidence:.2f}."
+    if pd.notna(row.error_deg):
+        yield f"Standard error up to {row.error_deg:.1f}°."
 
 
 def picture_html(row: Any) -> str:
@@ -75,3 +83,4 @@ for start in range(0, len(rows), SIZES[size]):
             places.append(draw_tile(row))
 for place, row in zip(places, rows, strict=True):
     place.html(f"<div class='thumbnail'>{picture_html(row)}</div>")
+load_charts_ahead()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 
 from analysis.workflows.cohorts.paper.chart import Chart
@@ -57,6 +58,15 @@ def offer_report(
         return report_pdf(report_parts(samples(), split, cut))
 
     private_download("Cohort report", _file_name([*cohorts, "report"], "pdf"), make)
+
+
+def load_charts_ahead() -> None:
+    """Have the browser load Plotly now, with an unseen chart. That takes longer than any page's own work."""
+    if not st.session_state.get("charts loaded"):
+        st.session_state["charts loaded"] = True
+        st.html("<style>:has(> .st-key-unseen-chart) { position: fixed; visibility: hidden; }</style>")
+        with st.container(key="unseen-chart", width=100):
+            st.plotly_chart(go.Figure(go.Scatter()), height=100)
 
 
 @fragment

@@ -65,11 +65,14 @@ def typed(texts: pd.Series) -> tuple[pd.Series, str | None]:
 
     The index names each cell, as by its line or its patient.
     """
-    numbers = pd.to_numeric(texts, errors="coerce").astype(float).replace([np.inf, -np.inf], np.nan)
+    # Each distinct text is looked at once.
+    distinct = texts.dropna().unique()
+    as_numbers = pd.Series(pd.to_numeric(distinct, errors="coerce"), distinct, float)
+    numbers = texts.map(as_numbers.replace([np.inf, -np.inf], np.nan)).astype(float)
     words = texts[numbers.isna() & texts.notna()]
     if words.empty:
         return numbers, None
-    keys = texts.map(group_key, na_action="ignore")
+    keys = texts.map({text: group_key(text) for text in distinct})
     commonest = pd.DataFrame({"key": keys, "text": texts}).value_counts().reset_index().drop_duplicates("key")
     groups = keys.map(commonest.set_index("key")["text"])
     only_gaps = words.str.casefold().isin(NO_VALUE).all() and numbers.notna().any()

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, String, cast, func, select
 
 from analysis.workflows.keeping import Kept
 from db.store import Store
-from db.tables import Event, Run
+from db.tables import Covariate, Event, Run
 
 # With 10,000 studies, a table takes from one to seven megabytes.
 _tables = Kept[pd.DataFrame](24)
@@ -27,20 +27,26 @@ def fetch(store: Store, query: Select) -> pd.DataFrame:
     return pd.DataFrame({name: _array(values, column.type.python_type) for name, column, values in columns})
 
 
-def results_revision(store: Store) -> Hashable:
-    """Give a value that changes whenever the store's results do.
+def revision_of(store: Store) -> Hashable:
+    """Give a value that changes whenever the store's studies, covariates or results do.
 
-    A finished run's rows never change. A new one adds to their count, and a deletion adds to the log.
+    A finished run's rows never change, and a new one adds to their count. Importing, correcting or deleting a study
+    adds to the log. Covariates change without a trace, so they are read, as one text.
     """
-    finished = select(func.count()).where(Run.status == "done").scalar_subquery()
+    cell = cast(Covariate.study_id, String) + " " + Covariate.name + "=" + Covariate.value
+    questions = (
+        select(func.count()).where(Run.status == "done"),
+        select(func.max(Event.id)),
+        select(func.aggregate_strings(cell, "\n")),
+    )
     with store.reading() as session:
-        return tuple(session.execute(select(finished, func.max(Event.id))).one())
+        return store.engine, hash(tuple(map(str, map(session.scalar, questions))))
 
 
 def fetch_once(store: Store, query: Select, revision: Hashable) -> pd.DataFrame:
     """Do as `fetch` does, but give the earlier answer while `revision` is the same."""
     compiled = query.compile(store.engine)
-    key = store.engine, revision, str(compiled), repr(compiled.params)
+    key = revision, str(compiled), repr(compiled.params)
     return _tables.get(key, lambda: fetch(store, query)).copy(deep=False)
 
 

@@ -11,7 +11,8 @@ from analysis.errors import InputError
 from analysis.imaging.dicom.demographics import COVARIATES, site_allows_age_and_sex
 from analysis.measures.catalogue import Measure
 from analysis.workflows.cohorts.covariates import MAX_GROUPS, group_key, typed
-from analysis.workflows.cohorts.fetching import fetch, fetch_once, results_revision
+from analysis.workflows.cohorts.fetching import fetch, fetch_once, revision_of
+from analysis.workflows.keeping import Kept
 from analysis.workflows.kinds import kind_named
 from analysis.workflows.records.rows import sql_table
 from analysis.workflows.records.studies import check_cohorts, cohort_names
@@ -167,6 +168,9 @@ class Sample:
         return replace(self, studies=self.studies[kept], covariates=self.covariates[kept], filters=filters)
 
 
+_samples = Kept[Sample](8)
+
+
 def open_sample(
     store: Store,
     cohorts: Collection[str],
@@ -183,11 +187,26 @@ def open_sample(
     """
     cohorts = (cohorts,) if isinstance(cohorts, str) else tuple(cohorts)
     check_cohorts(store, cohorts)
+    revision = revision_of(store)
+    wanted = cohorts, kind, simulated, view, study_id
+    key = revision, wanted, site_allows_age_and_sex()
+    # Whoever asked first, it is read as the one who asks now.
+    return replace(_samples.get(key, lambda: _gathered(store, revision, *wanted)), store=store)
+
+
+def _gathered(
+    store: Store,
+    revision: Hashable,
+    cohorts: tuple[str, ...],
+    kind: str | None,
+    simulated: bool | None,
+    view: str | None,
+    study_id: int | None,
+) -> Sample:
     kinds = kinds_in(store, cohorts)
     kind = kind or kinds[0]
     if kind not in kinds:
         raise InputError(f"These cohorts have no studies of that kind. They have: {', '.join(kinds)}.")
-    revision = results_revision(store)
     ours = queries.study_ids_in(cohorts).join(Study).where(Study.kind == kind).correlate(None)
     if study_id is not None:
         ours = ours.where(cohort_studies.c.study_id == study_id)
@@ -195,7 +214,6 @@ def open_sample(
     query = about.add_columns(Study.simulated).join(Patient).where(Study.id.in_(ours))
     # An undated visit counts as earlier than any dated one.
     studies = fetch(store, query.order_by(Study.visit_date.nulls_first(), Study.id)).set_index("study")
-    revision = revision, hash(studies.index.to_numpy().tobytes())
     studies["patient"] = studies["patient"].mask(
         studies["issuer"] != "", studies["patient"] + " (" + studies["issuer"] + ")"
     )
@@ -207,7 +225,7 @@ def open_sample(
         Run.finding,
         Run.calibration_source.label("calibration"),
     )
-    runs = fetch_once(store, current.where(Run.id.in_(queries.current_run_ids(Run.study_id.in_(ours)))), revision)
+    runs = fetch(store, current.where(Run.id.in_(queries.current_run_ids(Run.study_id.in_(ours)))))
     simulated = bool(len(studies) and studies["simulated"].all()) if simulated is None else simulated
     kept = studies[studies["simulated"] == simulated].join(runs.set_index("study_id"))
     others = len(studies) - len(kept)

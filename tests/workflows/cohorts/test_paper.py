@@ -19,6 +19,7 @@ from analysis.workflows.cohorts.sample import open_sample
 from analysis.workflows.cohorts.validation import CURRENT, agree, diagnose
 from analysis.workflows.home import store_at
 from analysis.workflows.importing.blanking import blank_study
+from analysis.workflows.importing.filing import Filing, file_study
 from analysis.workflows.review.decisions import sign
 from analysis.workflows.review.deleting import delete_patient, find_patient
 from analysis.workflows.site.roles import accesses
@@ -136,6 +137,9 @@ def test_kept_rows_give_way_to_every_change(any_store):
     store = spinetrace.Store(any_store)
     store.edit(2, cohorts=["C"])
     assert mean_deg() == pytest.approx(15)
+    for age in ("50", "60"):
+        file_study(any_store, first.study_id, Filing("A", "C", covariates={"age": age}))
+        assert open_sample(any_store, "C").covariate("age").max() == float(age)
     store.analyse(first.study_id, boxes=boxes_table(bend_boxes(16)), tracker="imported")
     assert mean_deg() == pytest.approx(18)
     delete_patient(any_store, find_patient(any_store, "B"))

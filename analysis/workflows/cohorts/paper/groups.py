@@ -46,7 +46,9 @@ def summary_table(rows: pd.DataFrame, measure: Measure, split: str | None) -> Ta
 def differences_table(rows: pd.DataFrame, measure: Measure, split: str) -> Table:
     """Tabulate the tests between a `distribution`'s groups."""
     values = differences(rows)
-    shown = tests_table(values, decimals_for(values, measure.decimals))
+    # Otherwise two groups of a quantity would read "49 or less less over 49".
+    names = {side: values[side].map(lambda name: f"({name})" if " " in name else name) for side in ("first", "second")}
+    shown = tests_table(values.assign(**names), decimals_for(values, measure.decimals))
     note = f"{measure.title}, by {split}. {TESTS_NOTE}"
     return Table(file_name("differences", measure, split), shown, of_measure(values, measure), note)
 

@@ -113,7 +113,8 @@ def _statistics(split: str | None) -> Iterator[str]:
     )
     if split:
         yield (
-            f"Groups by {split} were compared with Welch's t-test, in Derrick's form where patients were in both, "
+            f"In groups by {split}, a patient whose visits fell into several counted once in each. "
+            "Groups were compared with Welch's t-test, in Derrick's form where they shared patients, "
             "with Hedges' g as the effect size and Holm's correction within each measure."
         )
 

@@ -1,7 +1,7 @@
 """The tables and figures of a comparison of trackers."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 
@@ -79,6 +79,7 @@ def plot_chart(curves: pd.DataFrame, name: str) -> Chart:
     return Chart(f"trackers-{name}", x, y, lines, "Tracker, with 95% interval", SQUARE)
 
 
+@cache
 def _pens() -> Callable[[str], Pen]:
     return partial(pen_among, names=list(dict.fromkeys([*USUAL_TRACKERS, *tracker_names()])))
 

@@ -46,7 +46,7 @@ def cases_chart(sample: Sample, result: Diagnosis, measure: Measure, site: str, 
     pens = {}
     for side, word in ((False, "Negative"), (True, "Positive")):
         groups = sorted(map(label, sample.covariate(column)[is_positive.index[is_positive == side]].unique()))
-        names[side] = f"{word}: {', '.join(groups)} (n = {(is_positive == side).sum():,})"
+        names[side] = f"{word}: {', '.join(groups)} (n\xa0=\xa0{(is_positive == side).sum():,})"
         pens[names[side]] = pen_of(groups[0])
     cases = result.cases.reset_index(names="study").sort_values("positive")
     x, layers = box_plots(cases.assign(side=cases["positive"].map(names)), "side", pens.__getitem__)
