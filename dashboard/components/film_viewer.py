@@ -32,7 +32,7 @@ def show_films(stored: StoredRun, result: FilmsResult, *, may_edit: bool) -> lis
                 "marks": [_mark(box) for box in marked.boxes],
                 "drawings": [asdict(drawing) for drawing in drawings_on(facts.frame, result)],
                 "alignment": alignment and asdict(alignment),
-                "takesHips": bool(column and column.anterior and "S1" in column.levels),
+                "takesHips": result.takes_hips(facts.frame),
                 "hips": (hips_px(column) if column else np.empty(0)).tolist(),
             }
         )

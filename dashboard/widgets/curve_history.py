@@ -8,7 +8,7 @@ from analysis.measures.catalogue import figure, shown
 from analysis.measures.curves.progression import PROGRESSION_DEG
 from analysis.measures.findings import OF_PROGRESSION
 from analysis.workflows.ct.sections import angle_text
-from analysis.workflows.records.curve_history import UNKNOWN_POSTURE, CurveAtVisit
+from analysis.workflows.records.curve_history import CurveAtVisit, has_known_posture
 from dashboard.charts import show_chart
 from dashboard.charts.visits import cobb_chart
 from dashboard.text import show_table
@@ -45,5 +45,5 @@ def show_curve_history(history: Sequence[CurveAtVisit], title: str) -> None:
     show_table(rows)
     st.caption(NOTE)
     # Visits that are not compared get no line between them.
-    if dated and UNKNOWN_POSTURE not in title:
+    if dated and has_known_posture(dated[0].seen.angle):
         show_chart(cobb_chart(dated))

@@ -10,7 +10,6 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 
 from analysis.errors import InputError
-from analysis.imaging.archive import read_archived_source
 from analysis.imaging.dicom.documents import pdf_object, picture_object
 from analysis.imaging.dicom.references import Authorship, source_datasets
 from analysis.imaging.dicom.report import SCHEME, Group, Quantity
@@ -18,7 +17,7 @@ from analysis.imaging.origin import SourceImage
 from analysis.measures.catalogue import Measure, measures_of
 from analysis.measures.findings import OF_MOTION, Term
 from analysis.measures.motion.rows import SegmentFinding
-from analysis.workflows.records.stored_run import StoredRun, stored_run
+from analysis.workflows.records.stored_run import StoredRun, read_sources, stored_run
 from analysis.workflows.records.studies import Run, Study, current_run, get_run
 from analysis.workflows.site.roles import log_access
 from db.store import Store
@@ -123,14 +122,11 @@ def verdict_of(term: Term) -> Code:
 
 
 def _source_series(store: Store, study: Study) -> list[tuple[Mapping[str, str], Sequence[SourceImage]]]:
-    series: list[tuple[Mapping[str, str], Sequence[SourceImage]]] = []
-    for stored in study.images:
-        with store.blobs.open(stored.blob) as file:
-            header, origin = read_archived_source(file)
+    series = read_sources(store, study)
+    for header, images in series:
         uids = [header.get(f"{part}InstanceUID") for part in ("Study", "Series")]
-        if not origin.images or not all(uids) or not all(image.uid and image.class_uid for image in origin.images):
+        if not images or not all(uids) or not all(image.uid and image.class_uid for image in images):
             raise InputError("The study did not come as DICOM with its UIDs, so a result has no images to refer to.")
-        series.append((header, origin.images))
     if len({header["StudyInstanceUID"] for header, _ in series}) > 1:
         raise InputError("The films are of several DICOM studies, and a result can belong to only one.")
     return series

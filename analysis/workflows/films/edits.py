@@ -94,8 +94,7 @@ def _with_shifted_names(result: FilmsResult, frame: int, shift: int) -> tuple[li
 
 
 def _with_hips(result: FilmsResult, frame: int, points_px: Sequence[Sequence[float]]) -> list[Box]:
-    column = result.columns.get(frame)
-    if not (column and column.anterior and "S1" in column.levels):
+    if not result.takes_hips(frame):
         raise InputError("The femoral heads are placed on a lateral film that shows S1, and whose facing is known.")
     sacrum = _box_of(result, frame, "S1")
     landmarks_px = tuple((name, float(x), float(y)) for name, (x, y) in zip(HIPS, points_px, strict=False))

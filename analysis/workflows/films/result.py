@@ -54,6 +54,11 @@ class FilmsResult(Result):
         """The movement between lateral films, of the segments that the criteria cover."""
         return [one for one in self.rows_of(SEGMENTS) if one.view == "lateral" and one.reason != NOT_COVERED]
 
+    def takes_hips(self, frame: int) -> bool:
+        """Say whether femoral heads can be placed on a film: it must show S1 from a known side."""
+        column = self.columns.get(frame)
+        return bool(column and column.anterior and "S1" in column.levels)
+
     def findings(self) -> Iterator[Finding]:
         """Yield what was judged. What is only reported has no say, and a film that could not be measured has."""
         yield from (angle.finding for angle in self.rows_of(ANGLES) if is_judged(angle))

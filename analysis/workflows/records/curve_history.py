@@ -13,14 +13,17 @@ from analysis.workflows.tables import ANGLES
 from db.store import Store
 from db.tables import Study
 
-UNKNOWN_POSTURE = "posture unknown"
-
 
 class CurveAtVisit(NamedTuple):
     """One of a patient's curves, as one study shows it."""
 
     study: Study
     seen: CurveVisit
+
+
+def has_known_posture(angle: Angle) -> bool:
+    """Say whether an angle can be compared. Two films of unknown posture may be one standing and one lying."""
+    return angle.frame is None or angle.posture is not None
 
 
 def cobb_histories(store: Store, patient_id: int, *, kind: str | None = None) -> dict[str, list[CurveAtVisit]]:
@@ -37,8 +40,7 @@ def cobb_histories(store: Store, patient_id: int, *, kind: str | None = None) ->
                     series[", ".join(filter(None, (kind_named(study.kind).title, posture)))].append((study, curves))
     histories = {}
     for title, visits in series.items():
-        # Two films of unknown posture may be one standing and one lying.
-        compared = [study.visit_date is not None and not title.endswith(UNKNOWN_POSTURE) for study, _ in visits]
+        compared = [study.visit_date is not None and has_known_posture(curves[0]) for study, curves in visits]
         followed = follow_curves([curves for _, curves in visits], compared)
         histories[title] = [CurveAtVisit(visits[one.visit][0], one) for one in followed]
     return histories
@@ -50,7 +52,7 @@ def _curves_by_posture(angles: Sequence[Angle]) -> dict[str | None, list[Angle]]
     for angle in angles:
         # A bending film's angle has no criteria, nor has a reader's that is no whole curve.
         if (angle.plane, angle.method) == ("coronal", "cobb") and angle.criteria:
-            own = curves.setdefault(None if angle.frame is None else angle.posture or UNKNOWN_POSTURE, [])
+            own = curves.setdefault(None if angle.frame is None else angle.posture or "posture unknown", [])
             if not own or own[0].frame == angle.frame:
                 own.append(angle)
     return curves

@@ -1,22 +1,25 @@
 """A finished run as the store holds it, from which its kind makes the typed result again."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from analysis.geometry.boxes import Box
-from analysis.imaging.archive import read_archive
+from analysis.imaging.archive import read_archive, read_archived_source
 from analysis.imaging.image import Calibration, Image
+from analysis.imaging.origin import SourceImage
 from analysis.workflows.kinds import StudyKind, kind_named
 from analysis.workflows.records.rows import read_rows
-from analysis.workflows.records.studies import finished_run, get_study, marks_of
+from analysis.workflows.records.studies import finished_run, get_study, late_images_warning, marks_of
 from analysis.workflows.results import Result
 from db import queries
 from db.store import Store
 from db.tables import Run, Study, StudyImage
 
 TRUTH_FILE = "truth.csv"
+MAX_PATIENT_LETTERS = 40
 
 
 class StoredFiles(Mapping[str, bytes]):
@@ -78,6 +81,16 @@ class StoredRun:
         """Its typed result."""
         return self.kind.load(self)
 
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader must see before trusting its numbers."""
+        return [*filter(None, [late_images_warning(self.study)]), *self.kind.warnings(self.result)]
+
+    def file_name(self, name: str) -> str:
+        """Give a file that is saved a name that says whose it is, and that any system takes."""
+        patient = re.sub(r"[\W_]+", "-", self.study.patient.code).strip("-")[:MAX_PATIENT_LETTERS]
+        return "_".join(filter(None, (patient, f"study-{self.study.id}", f"run-{self.run.id}", name)))
+
     def common_fields(self) -> dict[str, Any]:
         """Give the fields that every kind's result has."""
         run = self.run
@@ -104,6 +117,16 @@ def read_image(store: Store, study: Study, image: StudyImage) -> Image:
     """Read one of a study's images, having checked its hash."""
     with store.blobs.open(image.blob) as file:
         return read_archive(file, kind_named(study.kind).image_type)
+
+
+def read_sources(store: Store, study: Study) -> list[tuple[Mapping[str, str], Sequence[SourceImage]]]:
+    """Read the header of each of a study's images, with the DICOM files that the image came from."""
+    sources: list[tuple[Mapping[str, str], Sequence[SourceImage]]] = []
+    for image in study.images:
+        with store.blobs.open(image.blob) as file:
+            header, origin = read_archived_source(file)
+        sources.append((header, origin.images))
+    return sources
 
 
 def read_pixels(store: Store, study: Study) -> Any:

@@ -36,6 +36,13 @@ def get_run(store: Store, run_id: int) -> Run:
         return run
 
 
+def late_images_warning(study: Study) -> str | None:
+    """Say that a study lacks images that came late, if it does."""
+    if study.completed_by_id is None:
+        return None
+    return f"This study is incomplete: more images came later. Study {study.completed_by_id} holds them all."
+
+
 def cohort_names(store: Store) -> list[str]:
     """List all cohorts in alphabetical order."""
     with store.reading() as session:

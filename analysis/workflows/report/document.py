@@ -20,16 +20,20 @@ def report_pdf(store: Store, run_id: int) -> bytes:
     """Give a finished run's report."""
     stored = stored_run(store, run_id)
     log_access(store, f"Exported the report of run {run_id}", stored.study.id)
-    footer = f"{'SIMULATED. ' if stored.study.simulated else ''}Study {stored.study.id}, run {run_id}. {NOTICE}"
-    return document(list(_story(stored)), footer)
+    footer = f"{'SIMULATED. ' if stored.study.simulated else ''}{NOTICE}"
+    return document(list(_story(stored)), whose=_whose(stored), footer=footer)
+
+
+def _whose(stored: StoredRun) -> str:
+    study = stored.study
+    return f"Patient {study.patient}. Visit: {study.visit_date or 'date unknown'}. Study {study.id}, run {stored.run.id}."
 
 
 def _story(stored: StoredRun) -> Iterator[Flowable]:
-    study = stored.study
     run = stored.run
     kind = stored.kind
     yield title(kind.report_title)
-    yield text(f"Patient {study.patient}. Visit: {study.visit_date or 'date unknown'}. Study {study.id}, run {run.id}.")
+    yield text(_whose(stored))
     yield text(" ".join(_standing(stored)), bold=True)
     if run.signature and run.signature.notes:
         yield heading("The reader's notes")
@@ -38,19 +42,21 @@ def _story(stored: StoredRun) -> Iterator[Flowable]:
     if corrections := [one for one in lineage if one.by_hand and not is_going_back(one)]:
         yield heading("Corrected by hand")
         yield from (text(f"{one.change}, by {one.author}.") for one in corrections)
-    if impression := kind.impression(stored.result):
-        yield heading("Impression")
-        yield from (text(str(line)) for line in impression)
+    yield heading("Impression")
+    yield text(kind.headline(stored.result), bold=True)
+    yield from (text(str(line)) for line in kind.impression(stored.result))
+    yield from (text(f"Take care. {warning}") for warning in stored.warnings)
     main, *further = kind.sections(stored.result)
     yield _section(main)
     if png := kind.picture(stored):
         yield picture(png)
     yield from map(_section, further)
     history = [f"Run {one.id}: {one.change}, by {one.author}, {one.created_at:%Y-%m-%d %H:%M} UTC." for one in lineage]
+    notes = [note for note in run.notes if note not in stored.warnings]
     versions = (
         f"Report by Spinetrace {version('spinetrace')}. Model {run.model_version}. Input {run.input_digest[:12]}."
     )
-    yield KeepTogether([heading("Notes and versions"), *map(small, (*run.notes, *history, versions))])
+    yield KeepTogether([heading("Notes and versions"), *map(small, (*notes, *history, versions))])
 
 
 def _standing(stored: StoredRun) -> Iterator[str]:

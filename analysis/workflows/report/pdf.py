@@ -25,6 +25,7 @@ WIDTH = A4[0] - 2 * 36 - 12
 CELL_SIZE = 7
 CELL_PADDING = 3
 LONG_CELL = 45
+FOOTER_SIZE = 7
 
 
 def text(words: str, *, size: float = 9, bold: bool = False, before: float = 2) -> Paragraph:
@@ -82,16 +83,19 @@ def _width(texts: Iterable[str]) -> float:
     return max(stringWidth(one, BOLD, CELL_SIZE) for one in texts) + 2 * CELL_PADDING + 0.5
 
 
-def document(story: Sequence[Flowable], footer: str) -> bytes:
-    """Lay the parts out on A4 pages, and give the PDF file."""
+def document(story: Sequence[Flowable], footer: str, *, whose: str = "") -> bytes:
+    """Lay the parts out on A4 pages, and give the PDF file. Every page ends with `whose` it is, and the footer."""
 
     def draw_footer(canvas: Any, pages: Any) -> None:
-        canvas.setFont(PLAIN, 7)
-        canvas.drawString(MARGIN + 6, 20, f"{footer} Page {pages.page}.")
+        # A long id is set smaller, so that all of it shows.
+        canvas.setFont(BOLD, FOOTER_SIZE * min(1, WIDTH / max(stringWidth(whose, BOLD, FOOTER_SIZE), 1)))
+        canvas.drawString(MARGIN + 6, 26, whose)
+        canvas.setFont(PLAIN, FOOTER_SIZE)
+        canvas.drawString(MARGIN + 6, 17, f"{footer} Page {pages.page}.")
 
     file = io.BytesIO()
     margins = {f"{side}Margin": MARGIN for side in ("left", "right", "top", "bottom")}
-    SimpleDocTemplate(file, pagesize=A4, title="Spinetrace report", **margins).build(
+    SimpleDocTemplate(file, pagesize=A4, title=whose or "Spinetrace report", **margins).build(
         list(story), draw_footer, draw_footer
     )
     return file.getvalue()

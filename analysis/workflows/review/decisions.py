@@ -27,6 +27,7 @@ MAX_NOTES_LENGTH = 20_000
 REPEATED_FIELDS = (
     "method",
     "finding",
+    "headline",
     "model_version",
     "notes",
     "pixel_mm",
@@ -51,7 +52,7 @@ def correct(store: Store, run_id: int, correction: Any, *, seen_run_id: int | No
     if (corrected := stored.kind.correct(stored, correction, seen)) is None:
         return run_id
     marks = stored.marks if corrected.marks is None else corrected.marks
-    fields = finished_fields(corrected.result)
+    fields = finished_fields(corrected.result) | {"headline": stored.kind.headline(corrected.result)}
     fields |= {"method": stored.run.method, "parent_id": run_id, "by_hand": corrected.by_hand}
     with writing_with_blobs(store, corrected.result.all_files()) as (session, blobs):
         study = study_row(session, stored.study.id)

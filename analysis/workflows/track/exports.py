@@ -89,10 +89,11 @@ def _draw_key_frames(figure: Any, stored: StoredRun, result: MotionResult) -> No
 
 def _draw_curves(figure: Any, result: MotionResult) -> None:
     titles = curve_titles(directed=result.directed, has_scale=bool(result.calibration))
+    times, time_title = result.time_axis
     for axes, (name, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for curves in result.curves:
             pen = {"color": LEVEL_COLOURS[curves.upper_level], "dashes": LEVEL_DASHES[curves.upper_level] or (1, 0)}
-            axes.plot(change_from_start(getattr(curves, name)), label=curves.segment, **pen)
-        axes.set(title=title, xlabel="Frame")
+            axes.plot(times, change_from_start(getattr(curves, name)), label=curves.segment, **pen)
+        axes.set(title=title, xlabel=time_title)
     if result.curves:
         axes.legend(fontsize=8, handlelength=3.5, loc="upper left", bbox_to_anchor=(1, 1))

@@ -12,7 +12,6 @@ from db.tables import Arrival, now
 STORED_FILES_STAY = timedelta(hours=6)
 REFUSED_FILES_STAY = timedelta(days=7)
 REFUSALS_STAY = timedelta(days=90)
-LATE_IMAGES = "This study is incomplete: more images came later."
 
 
 def record_arrival(store: Store, parcel: Parcel, *, study_id: int | None = None, message: str = "") -> Arrival:

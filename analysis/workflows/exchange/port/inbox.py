@@ -11,6 +11,7 @@ import time
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from uuid import uuid4
 
 from filelock import FileLock
 
@@ -89,14 +90,24 @@ class Inbox:
             (folder / IMAGES).mkdir(parents=True, exist_ok=True)
             if not (folder / LABEL).exists():
                 (folder / INCOMING).write_text(json.dumps({"label": asdict(label), "sender": sender}))
-                _move_for_good(folder / INCOMING, folder / LABEL)
-                _flush_folder(self.folder)
-            (folder / OPEN).touch()
-            if (folder / FILED).exists():
-                (folder / FILED).unlink()
+                _flush_file(folder / INCOMING)
+                (folder / INCOMING).replace(folder / LABEL)
                 _flush_folder(folder)
-            shutil.copyfile(file, folder / INCOMING)
-            _move_for_good(folder / INCOMING, folder / IMAGES / name_for(image_uid))
+                _flush_folder(self.folder)
+        # The copy is the slow part, and no other sender waits for it.
+        copy = folder / f"{INCOMING}-{uuid4()}"
+        try:
+            shutil.copyfile(file, copy)
+            _flush_file(copy)
+            with self._lock():
+                (folder / OPEN).touch()
+                if (folder / FILED).exists():
+                    (folder / FILED).unlink()
+                    _flush_folder(folder)
+                copy.replace(folder / IMAGES / name_for(image_uid))
+        finally:
+            copy.unlink(missing_ok=True)
+        _flush_folder(folder / IMAGES)
 
     def close(self, keys: Iterable[str]) -> None:
         """Note that a sender has ended in good order."""
@@ -128,7 +139,8 @@ class Inbox:
             for key in self.filed_keys().intersection(keys):
                 # The images go first: a parcel that a kill leaves half removed must not look like a new one.
                 shutil.rmtree(self.folder / key / IMAGES, ignore_errors=True)
-                (self.folder / key / INCOMING).unlink(missing_ok=True)
+                for unfinished in (self.folder / key).glob(f"{INCOMING}*"):
+                    unfinished.unlink(missing_ok=True)
                 (self.folder / key / LABEL).unlink()
                 shutil.rmtree(self.folder / key)
 
@@ -153,11 +165,9 @@ def _is_due(folder: Path) -> bool:
     return _quiet_s(folder) >= (BROKEN_OFF_S if (folder / OPEN).exists() else QUIET_S)
 
 
-def _move_for_good(source: Path, target: Path) -> None:
-    with source.open("r+b") as file:
+def _flush_file(path: Path) -> None:
+    with path.open("r+b") as file:
         os.fsync(file.fileno())
-    source.replace(target)
-    _flush_folder(target.parent)
 
 
 def _flush_folder(folder: Path) -> None:

@@ -10,16 +10,16 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from analysis.errors import InputError, explained, will_pass
-from analysis.imaging.archive import read_archived_source
 from analysis.imaging.isolation import Reader
-from analysis.workflows.exchange.port.arrivals import LATE_IMAGES, record_arrival, tidy_inbox
+from analysis.workflows.exchange.port.arrivals import record_arrival, tidy_inbox
 from analysis.workflows.exchange.port.inbox import Inbox, Parcel
 from analysis.workflows.exchange.port.listener import listening
 from analysis.workflows.exchange.port.settings import PortSettings
 from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.storing import import_study
 from analysis.workflows.records.runs import checked_name, log_event
-from analysis.workflows.records.studies import get_study
+from analysis.workflows.records.stored_run import read_sources
+from analysis.workflows.records.studies import get_study, late_images_warning
 from analysis.workflows.review.deleting import delete_studies
 from db.store import Store, User
 from db.tables import Arrival, Covariate, Draft, Event, Run, Study
@@ -99,17 +99,9 @@ def _earlier_parts(store: Store, parcel: Parcel, study_id: int) -> list[int]:
         other.id
         for other in others
         if other.header.get("StudyInstanceUID", "") == parcel.label.study_uid
-        and (image_uids := _image_uids(store, other))
+        and (image_uids := [image.uid for _, images in read_sources(store, other) for image in images])
         and parcel.holds(image_uids)
     ]
-
-
-def _image_uids(store: Store, study: Study) -> list[str]:
-    uids = []
-    for image in study.images:
-        with store.blobs.open(image.blob) as file:
-            uids += [source.uid for source in read_archived_source(file)[1].images]
-    return uids
 
 
 def _give_way(store: Store, earlier_id: int, study_id: int) -> str:
@@ -119,11 +111,10 @@ def _give_way(store: Store, earlier_id: int, study_id: int) -> str:
             delete_studies(session, [session.get_one(Study, earlier_id)], f"Replaced by study {study_id}")
             log_event(session, f"Took the place of study {earlier_id}, after late images", study_id)
             return f"It takes the place of study {earlier_id}, which lacked its late images."
-        warning = f"{LATE_IMAGES} Study {study_id} holds them all."
         earlier = session.get_one(Study, earlier_id)
-        if warning not in earlier.notes:
-            earlier.notes = [warning, *earlier.notes]
-            log_event(session, warning, earlier_id)
+        if earlier.completed_by_id != study_id:
+            earlier.completed_by_id = study_id
+            log_event(session, str(late_images_warning(earlier)), earlier_id)
         return f"Study {earlier_id} lacks its late images, but is kept because someone has worked on it."
 
 
