@@ -17,7 +17,6 @@ from dashboard.text import plain
 
 SIGNED_IN_FOR_S = 12 * 3600
 MIN_SECRET_LENGTH = 32
-UNNAMED_READER = "An unnamed reader"
 # Together these tell one sign-in from every other.
 SIGN_IN_CLAIMS = ("iss", "sub", "iat", "nonce", "at_hash")
 
@@ -25,7 +24,8 @@ SIGN_IN_CLAIMS = ("iss", "sub", "iat", "nonce", "at_hash")
 def current_store() -> Store:
     """Give the store as this user may use it, or stop the page. A fragment reruns alone, and so must ask again."""
     if not has_sign_in():
-        return open_store().acting_as(User(st.session_state.get("reader") or UNNAMED_READER))
+        # The gate lets in only the account that started the dashboard, so its name is the reader's until they type one.
+        return open_store().acting_as(User(st.session_state.get("reader") or open_store().user.name))
     if len(str(st.secrets["auth"].get("cookie_secret", ""))) < MIN_SECRET_LENGTH:
         raise InputError(f"The sign-in's cookie_secret must be {MIN_SECRET_LENGTH} random characters or more.")
     claims: dict[str, Any] = st.user.to_dict()
@@ -52,6 +52,11 @@ def offer_sign_out(store: Store) -> None:
 def one_line(name: str) -> str:
     """Make a typed name fit the log."""
     return "".join(filter(str.isprintable, name)).strip()[:MAX_NAME_LENGTH]
+
+
+def set_reader(name: str) -> None:
+    """Keep the name under which this tab's changes are made where there is no sign-in."""
+    st.session_state["reader"] = one_line(name)
 
 
 def log_view(store: Store, what: str, study_id: int | None = None) -> None:

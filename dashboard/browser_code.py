@@ -15,7 +15,7 @@ FOLDER = Path(__file__).parent / "components" / "browser"
 @cache
 def modules_path() -> str:
     """Give the modules' address. It changes with their content, so no browser keeps those of an earlier version."""
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(FOLDER.glob("*.js")))).hexdigest()[:12]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(FOLDER.rglob("*.js")))).hexdigest()[:12]
     return "/".join(["", *filter(None, [st.get_option("server.baseUrlPath").strip("/")]), "modules", digest])
 
 

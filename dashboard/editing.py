@@ -1,17 +1,14 @@
 """Making changes from a study's page. The run on the screen stays there until its reader moves on."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
 from analysis.errors import InputError
-from analysis.workflows.records.studies import Run
-from analysis.workflows.review.decisions import correct
 from dashboard.access import current_store
-from dashboard.components import component
 from dashboard.text import show_error
 from dashboard.visit import this_visit
 
@@ -28,6 +25,9 @@ class Changes:
     corrected_to: dict[int, int] = field(default_factory=dict)
     unshown_run_id: int | None = None
     refusals: list[str] = field(default_factory=list)
+    # Where the reader has asked to go: on to the next study, or to the marking page.
+    goes_on: bool = False
+    frame_to_mark: int | None = None
 
     def latest_of(self, run_id: int) -> int:
         """Follow a run through this tab's own corrections of it."""
@@ -41,7 +41,7 @@ def changes() -> Changes:
     return this_visit().setdefault("changes", Changes())
 
 
-def attempt(workflow: Callable[..., int | None], *arguments: Any, **keywords: Any) -> None:
+def attempt(workflow: Callable[..., int | None], *arguments: Any, **keywords: Any) -> NoReturn:
     """Call a workflow with the user's store, and then draw the page with the run that it gives, or its refusal."""
     store = current_store()
     mine = changes()
@@ -50,67 +50,38 @@ def attempt(workflow: Callable[..., int | None], *arguments: Any, **keywords: An
             mine.unshown_run_id = workflow(store, *arguments, **keywords)
         except InputError as error:
             mine.refusals.append(str(error))
-    show_outcome()
     st.rerun()
 
 
-def corrections_made_in(viewer: str, data: dict[str, Any], run: Run) -> list[tuple[int, Mapping[str, Any]]]:
-    """Draw a viewer of a run, and give the corrections made in it that are new, each with the run it was made on."""
-    taken = this_visit().setdefault("edits taken", set())
-    data = data | {"run": run.id, "taken": sorted(taken)}
-    state = component(viewer)(
-        data=data, default={"edits": []}, key=f"viewer-{run.study_id}", on_edits_change=lambda: None
-    )
-    edits = [edit for edit in state["edits"] if edit["id"] not in taken]
-    taken.update(edit["id"] for edit in edits)
-    return [(int(edit["run"]), edit["correction"]) for edit in edits]
-
-
-def correct_in_turn(corrections: list[tuple[int, Mapping[str, Any]]]) -> None:
-    """Apply corrections one after another. Each comes with the run that was on the screen as it was made."""
-    store = current_store()
-    mine = changes()
-    with st.spinner("Saving…"), mine.saving:
-        for seen_run_id, correction in corrections:
-            latest_id = mine.latest_of(seen_run_id)
-            try:
-                mine.unshown_run_id = correct(store, latest_id, correction, seen_run_id=seen_run_id)
-            except InputError as error:
-                mine.refusals.append(str(error))
-                continue
-            if mine.unshown_run_id != latest_id:
-                mine.corrected_to[latest_id] = mine.unshown_run_id
-    show_outcome()
-    st.rerun()
-
-
-def show_outcome() -> None:
-    """Wait for what is being saved, and draw the page again if that left anything to show."""
-    mine = changes()
-    with mine.saving:
-        run_id = mine.unshown_run_id
-    if run_id is not None:
-        if run_id == this_visit().get("run"):
-            st.toast("Nothing was changed, so no run was added.")
-        show_run(run_id)
-    if mine.refusals:
-        st.rerun()
-
-
-def show_run(run_id: int) -> None:
+def show_run(run_id: int) -> NoReturn:
     """Draw the page again with that run."""
-    visit = this_visit()
-    visit["run"] = run_id
-    # The list of runs starts afresh, whatever was chosen in it.
-    visit["moves"] = visit.get("moves", 0) + 1
-    changes().unshown_run_id = None
+    # A correction of a run that was picked on purpose is not meant for a later one.
+    changes().corrected_to.clear()
+    this_visit()["run"] = run_id
     st.rerun()
+
+
+def run_on_screen(newest_id: int) -> int:
+    """Give the run to show: the newest on arrival, and after that whichever the reader has made or moved to."""
+    visit = this_visit()
+    mine = changes()
+    if mine.unshown_run_id is not None:
+        if mine.unshown_run_id == visit.get("run"):
+            st.toast("Nothing was changed.")
+        visit["run"] = mine.unshown_run_id
+        mine.unshown_run_id = None
+    return visit.setdefault("run", newest_id)
+
+
+def take_refusals() -> list[str]:
+    """Give the reasons why changes were not saved, each once."""
+    mine = changes()
+    refusals, mine.refusals = mine.refusals, []
+    return refusals
 
 
 def show_refusals() -> None:
     """Say why changes were not saved."""
-    refusals = changes().refusals
     with st.container():
-        while refusals:
-            show_error(refusals[0], announce=True)
-            refusals.pop(0)
+        for refusal in take_refusals():
+            show_error(refusal, announce=True)

@@ -19,6 +19,7 @@ from streamlit import net_util
 
 from analysis.workflows.site.network import NEEDS_SIGN_IN, is_loopback
 from dashboard.connections import is_own_connection
+from dashboard.return_address import keep_or_follow_address
 
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 UPLOAD_PATH = "/_stcore/upload_file/"
@@ -48,7 +49,7 @@ class Gate:
         if scope["type"] == "lifespan" or scope["path"].startswith(OPEN_PATHS):
             await self.app(scope, receive, send)
         elif (refusal := await asyncio.to_thread(refusal_of, HTTPConnection(scope))) is None:
-            await self.app(scope, receive, partial(_send_unframed, send))
+            await self.app(scope, receive, partial(_send_answer, HTTPConnection(scope), send))
         elif scope["type"] == "websocket":
             await WebSocketClose()(scope, receive, send)
         else:
@@ -87,8 +88,10 @@ async def while_serving(_: object) -> AsyncIterator[None]:
     yield
 
 
-async def _send_unframed(send: Send, message: Message) -> None:
-    """Forbid other sites to show a page in a frame, where they could steal a click."""
+async def _send_answer(request: HTTPConnection, send: Send, message: Message) -> None:
     if message["type"] == "http.response.start":
-        MutableHeaders(scope=message)["X-Frame-Options"] = "SAMEORIGIN"
+        headers = MutableHeaders(scope=message)
+        # In a frame, another site could steal a click.
+        headers["X-Frame-Options"] = "SAMEORIGIN"
+        keep_or_follow_address(request, headers)
     await send(message)

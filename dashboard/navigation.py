@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import streamlit as st
 
 from analysis.workflows.records.studies import Study, get_study
+from analysis.workflows.site.roles import ADMINISTRATOR, CLINICIAN, VIEWER, reaches
 from dashboard.access import current_store, log_view
 
 SCREENS = Path(__file__).with_name("screens")
@@ -13,10 +14,11 @@ SCREENS = Path(__file__).with_name("screens")
 FILE_NAMES = {"import": "importing"}
 PAGES = {
     "studies": ("Worklist", "list"),
-    "import": ("One study", "upload"),
+    "import": ("Studies", "upload"),
     "manifest": ("A cohort", "drive_folder_upload"),
     "exchange": ("Received and sent", "sync_alt"),
     "cohort": ("Analyse and export", "play_circle"),
+    "sheet": ("Contact sheet", "grid_view"),
     "findings": ("Findings", "flag"),
     "measures": ("Measures and groups", "bar_chart"),
     "validation": ("Diagnosis and agreement", "balance"),
@@ -29,10 +31,12 @@ PAGES = {
     "result": ("Result", None),
     "mark": ("Mark vertebrae", None),
 }
+# The pages that a lower role may not use, and so is not offered.
+ROLES_NEEDED = {"import": CLINICIAN, "manifest": CLINICIAN, "exchange": CLINICIAN, "users": ADMINISTRATOR}
 MENU = {
     "": ("studies", "patient", "result", "mark"),
     "Import": ("import", "manifest", "exchange"),
-    "Cohorts": ("cohort", "findings", "measures", "validation"),
+    "Cohorts": ("cohort", "sheet", "findings", "measures", "validation"),
     "Compare": ("trackers", "detectors"),
     "Site": ("criteria", "workers", "users"),
 }
@@ -43,16 +47,17 @@ def screen_file(name: str) -> Path:
     return SCREENS / f"{FILE_NAMES.get(name, name)}.py"
 
 
-def page(name: str) -> Any:
-    """Make a page by name. A page with no icon belongs to one study, and is left out of the menu."""
+def page(name: str, role: str | None = None) -> Any:
+    """Make a page by name. It is in the menu if the role may use it, and if it has an icon: a study's have none."""
     title, icon = PAGES[name]
+    is_offered = icon and reaches(role, ROLES_NEEDED.get(name, VIEWER))
     return st.Page(
         screen_file(name),
         title=title,
         icon=f":material/{icon}:" if icon else None,
         url_path=name,
         default=name == "studies",
-        visibility="visible" if icon else "hidden",
+        visibility="visible" if is_offered else "hidden",
     )
 
 

@@ -111,17 +111,47 @@ def press(page, name):
     page.get_by_test_id("stMain").get_by_role("button", name=name, exact=True).click()
 
 
+def headline(page):
+    return page.locator(".headline strong")
+
+
+def finding(page, words):
+    return page.locator(".findings li").filter(has_text=words)
+
+
+def view_of(page):
+    """The first picture's view box."""
+    return [float(value) for value in page.locator(".screen").first.get_attribute("viewBox").split()]
+
+
+def saved(page):
+    """Wait until the screen holds the reader's corrections."""
+    expect(page.locator(".status")).not_to_have_text("Saving…")
+    expect(page.locator(".outdated")).to_have_count(0)
+    settle(page)
+
+
+def open_dialog(page, name):
+    settle(page)
+    press(page, name)
+    expect(page.get_by_role("dialog")).to_be_visible()
+    settle(page)
+
+
+def close_dialog(page):
+    page.get_by_role("dialog").get_by_role("button", name="Close").first.click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+
+
 def sign_and_download(page, notes):
-    click(page, "Sign and download", "tab")
+    """It leaves the report's dialog open."""
     page.get_by_role("textbox", name="Your name").fill("Reader")
     page.get_by_role("textbox", name="Notes for the report").fill(notes)
-    page.get_by_role("button", name="Sign", exact=True).click()
+    press(page, "Sign")
     expect(page.get_by_text("A change makes an amendment")).to_be_visible()
-    settle(page)
-    click(page, "Sign and download", "tab")
-    with page.expect_download() as download:
-        click(page, "PDF report")
-    report = PdfReader(download.value.path()).pages[0].extract_text()
+    open_dialog(page, "Report")
+    file = download(page, "PDF report")
+    report = PdfReader(file.path()).pages[0].extract_text()
     assert "Signed by Reader" in report
     assert notes in report
-    return download.value
+    return file

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from analysis.imaging.readers.nifti import nifti_bytes
-from tests.browser import browser_page, chromium, click, fill, screenshot, sign_and_download
+from tests.browser import browser_page, chromium, click, fill, finding, open_dialog, screenshot, sign_and_download
 from tests.files import write_boxes, write_video
 from tests.needs import need
 from tests.servers import ROOT, free_port, serving
@@ -58,18 +58,15 @@ def test_the_demo_loads_and_fills_every_page(installed, tmp_path):
         page.goto("/")
         expect(page.get_by_text("not a certified medical device")).to_be_visible()
         click(page, "Load the demo cohort")
-        expect(page.get_by_role("row", name="L4-L5").first).to_contain_text("Exceeds")
-        expect(page.get_by_text("Simulated: no real patient")).to_be_visible()
-        expect(page.locator(".boxes g[data-level]")).to_have_count(6)
-        # The tutorial's picture shows the findings and the clip together.
-        page.set_viewport_size({"width": 1366, "height": 1180})
+        expect(finding(page, "L4-L5")).to_contain_text("Exceeds")
+        expect(page.get_by_text("Simulated", exact=True)).to_be_visible()
+        expect(page.locator("polygon[data-level]")).to_have_count(6)
         screenshot(page, "demo-clip")
-        page.set_viewport_size({"width": 1366, "height": 768})
-        click(page, "Measures", "tab")
+        open_dialog(page, "Measurements")
         expect(page.get_by_text("Errors against the truth")).to_be_visible()
         page.goto("/")
         # The demo has 21 studies, which is one more than a page holds.
-        expect(page.get_by_text("Page, of 2")).to_be_visible()
+        expect(page.get_by_role("button", name="Page 2")).to_be_visible()
         expect(page.get_by_text("To review", exact=True)).to_have_count(20)
         screenshot(page, "worklist")
         fill(page, "Patient id contains", "scolio")
@@ -78,7 +75,7 @@ def test_the_demo_loads_and_fills_every_page(installed, tmp_path):
         expect(page.get_by_text("Study 16 · 2025-03-01 · Radiographs")).to_be_visible()
         click(page, "Next", "link")
         expect(page.get_by_text("Study 15 ·")).to_be_visible()
-        expect(page.get_by_role("row", name="T8 to L2").first).to_contain_text("Abnormal")
+        expect(finding(page, "T8 to L2").first).to_contain_text("Abnormal")
         click(page, "All visits", "link")
         expect(page.get_by_role("row", name="2025-03-01").first).to_contain_text("Progression")
         screenshot(page, "patient")

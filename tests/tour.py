@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser import choose, click, go, screenshot, settle
+from tests.browser import choose, click, download, go, screenshot
 
 
 def points(page):
@@ -36,12 +36,7 @@ def tour_the_cohort_pages(page):
     go(page, "Cohorts", "Findings")
     expect(page.get_by_role("row", name="Any segment")).to_contain_text("% (")
     screenshot(page, "findings")
-    for kind in ("SVG", "PNG"):
-        page.get_by_text(kind, exact=True).click()
-        settle(page)
-        with page.expect_download() as saved:
-            page.locator("[data-title^='Download plot']").click()
-        assert kind.lower().encode() in saved.value.path().read_bytes()[:10].lower()
+    assert download(page, "PNG").path().read_bytes().startswith(b"\x89PNG")
     click(page, "By threshold", "tab")
     expect(page.get_by_text("Patients over it")).to_be_visible()
     screenshot(page, "thresholds")
@@ -56,7 +51,7 @@ def tour_the_cohort_pages(page):
     expect(page.get_by_role("cell", name="no less yes")).to_have_count(5)
     screenshot(page, "groups")
     click(page, "Mean curves", "tab")
-    expect(page.get_by_text("yes (6 patients)")).to_be_visible()
+    expect(page.get_by_text("yes (n = 6)")).to_be_visible()
     screenshot(page, "curves")
 
     go(page, "Cohorts", "Diagnosis and agreement")

@@ -1,8 +1,7 @@
 """A result in a few sentences, as the top of its page, its report and the worklist give it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from analysis.measures.findings import NOT_JUDGED, Finding, Term
 
@@ -10,11 +9,10 @@ from analysis.measures.findings import NOT_JUDGED, Finding, Term
 MEASURED = Term(NOT_JUDGED.finding, "Measured")
 NOTHING_FLAGGED = "Nothing is flagged."
 NOTHING_ASSESSED = "Nothing could be assessed."
-_Pair: Any = object
 
 
 @dataclass(frozen=True)
-class Line(_Pair):
+class Line:
     """One finding in a short sentence that names its site. `detail` says more, for whoever asks.
 
     A click on it shows the vertebrae `levels`, on the clip's frame or the film `frame`.
@@ -28,9 +26,6 @@ class Line(_Pair):
 
     def __str__(self) -> str:
         return f"{self.term}. {self.sentence} {self.detail}".strip()
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.term, self.sentence))
 
 
 def flagged_first(lines: Iterable[Line]) -> list[Line]:

@@ -183,6 +183,10 @@ class StudyKind(ABC):
         """Give the request with whatever the analysis filled in for itself. The run then records that."""
         return request
 
+    def result_at_once(self, stored: StoredRun, request: Request) -> Result | None:
+        """Give a request's result from a finished run's, where that needs no new analysis."""
+        return None
+
     def load(self, stored: StoredRun) -> Result:
         """Give a finished run's result again."""
         from analysis.workflows.results import Result

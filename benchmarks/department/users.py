@@ -33,7 +33,7 @@ LOOK_S = 5
 
 
 async def review(browser, address, number, times, faults):
-    """Each judges their own study again, and signs that."""
+    """Each changes a setting of their own study, and signs that."""
     await asyncio.sleep(number * ARRIVE_EVERY_S)
     page = await browser.new_page(base_url=address)
     page.set_default_timeout(TIMEOUT_MS)
@@ -53,17 +53,16 @@ async def review(browser, address, number, times, faults):
         await asyncio.sleep(LOOK_S)
 
     await step(
-        "load the site at a study", page.goto(f"/result?study={number + 1}"), page.locator(".boxes g[data-level]").first
+        "load the site at a study", page.goto(f"/result?study={number + 1}"), page.locator("polygon[data-level]").first
     )
-    await page.get_by_role("tab", name="Criteria and scale").click()
+    await page.get_by_role("button", name="Settings").click()
     await page.get_by_role("combobox", name="The patient faces").click()
     await page.get_by_role("option", name="Left").click()
     await step(
-        "judge again",
-        page.get_by_role("button", name="Judge again").click(),
-        page.locator("input[value*='Judged again']"),
+        "change a setting",
+        page.get_by_role("button", name="Apply").click(),
+        page.get_by_role("button", name="Undo"),
     )
-    await page.get_by_role("tab", name="Sign and download").click()
     await page.get_by_role("textbox", name="Your name").fill(f"Reader {number}")
     await page.get_by_role("textbox", name="Notes for the report").fill(f"Note {number}")
     await step(

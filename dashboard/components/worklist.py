@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import streamlit as st
+
 from analysis.measures.findings import OF_STUDIES, Finding
 from analysis.workflows.records.studies import PENDING, Run, Study
 from dashboard.components import component
@@ -14,8 +16,11 @@ STATUS_COLOURS = {"signed": "green", "failed": "red", "to review": "orange", "ne
 def pick_study(entries: Sequence[tuple[Study, Run | None, str]]) -> int | None:
     """Draw studies, each with its newest run and its status, and give the one that the user opens."""
     rows = [_row(*entry) for entry in entries]
-    opened = component("worklist")(data={"rows": rows}, key="rows", on_opened_change=lambda: None)["opened"]
-    return int(opened) if opened else None
+    opened = component("worklist")(data={"rows": rows}, key="rows", on_opened_change=lambda: None).get("opened")
+    if not opened or opened == st.session_state.get("last opened"):
+        return None
+    st.session_state["last opened"] = opened
+    return int(opened["study"])
 
 
 def _row(study: Study, run: Run | None, status: str) -> dict[str, Any]:
@@ -29,4 +34,12 @@ def _row(study: Study, run: Run | None, status: str) -> dict[str, Any]:
             {"text": status.capitalize() + progress, "colour": STATUS_COLOURS.get(status, "gray")},
             {"text": OF_STUDIES[finding].label, "colour": FINDING_COLOURS[finding]} if finding else None,
         ],
+        "why": _why(run, status) or "",
     }
+
+
+def _why(run: Run | None, status: str) -> str | None:
+    """Say why a study failed, is flagged or could not be assessed."""
+    if run is None or run.finding == Finding.CLEAR:
+        return None
+    return run.message if status == "failed" else run.headline

@@ -4,15 +4,19 @@ import streamlit as st
 
 from analysis.measures.motion.criteria import LUMBAR_SEGMENTS, SEGMENTS, Criteria, criteria_of
 from analysis.workflows.site.criteria import all_criteria, choose_criteria, define_criteria, find_criteria
+from analysis.workflows.site.roles import ADMINISTRATOR, may
 from dashboard.access import current_store
 from dashboard.text import plain
-from dashboard.widgets.sign_off import show_log
+from dashboard.widgets.report import show_log
 
 store = current_store()
 known = all_criteria(store)
 st.subheader("Instability criteria", anchor=False)
 st.markdown("\n".join(f"- {plain(criteria_of(choice))}" for choice in known.values()))
 st.caption("No test of instability is validated, and many people without symptoms exceed published limits.")
+if not may(store, ADMINISTRATOR):
+    st.write(plain(f"New analyses use {criteria_of(find_criteria(store)).name}. An administrator can change that."))
+    st.stop()
 with st.form("choose"), st.container(horizontal=True, vertical_alignment="bottom"):
     name = st.selectbox("New analyses use", known, list(known.values()).index(find_criteria(store)))
     if st.form_submit_button("Use these"):

@@ -1,4 +1,4 @@
-"""Import one study: see what was found in its files, then store it."""
+"""Import dropped files: see what was found in them, then store it."""
 
 from datetime import date
 from typing import Any
@@ -10,7 +10,7 @@ from analysis.imaging.film import film_name
 from analysis.imaging.image import Rectangle
 from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.patients import SamePatientUnknown
-from analysis.workflows.importing.storing import import_study
+from analysis.workflows.importing.storing import header_date, import_study
 from analysis.workflows.kinds import kind_of
 from analysis.workflows.report.pictures import preview_picture
 from analysis.workflows.site.roles import CLINICIAN, require
@@ -19,9 +19,10 @@ from dashboard.navigation import go_to
 from dashboard.text import plain
 from dashboard.views import view_of
 from dashboard.visit import this_visit
-from dashboard.widgets.questions import ask_edges, ask_position, ask_same_patient
+from dashboard.widgets.many_studies import import_many
+from dashboard.widgets.questions import ask_cohort, ask_edges, ask_position, ask_same_patient
 from dashboard.widgets.study_details import EARLIEST_VISIT
-from dashboard.widgets.study_source import Reading, ask_study
+from dashboard.widgets.study_source import Reading, ask_files, read_one
 
 FILM_PREVIEW_PX = 170
 
@@ -52,10 +53,14 @@ def is_cleared_to_store(reading: Reading, masks: dict[int, list[Rectangle]]) -> 
 
 
 store = current_store()
-st.subheader("Import a study", anchor=False)
+st.subheader("Import studies", anchor=False)
 require(store, CLINICIAN)
-if (reading := ask_study()) is None:
+if (drop := ask_files()) is None:
     st.stop()
+if drop.holds_several:
+    import_many(drop)
+    st.stop()
+reading = read_one(drop)
 study = reading.study
 key = reading.key
 kind = kind_of(study)
@@ -73,10 +78,11 @@ with found:
         help="The hospital's, or a code of your own. Names in the files are not stored.",
         key=f"{key}-patient",
     )
-    cohort = middle.text_input("Cohort", "Default", help="Any name. Results are compared and exported by cohort.")
+    with middle:
+        cohort = ask_cohort()
     visit_date = right.date_input(
         "Date of the visit",
-        None,
+        taken if (taken := header_date(image.header)) and EARLIEST_VISIT <= taken <= date.today() else None,
         EARLIEST_VISIT,
         date.today(),
         format="YYYY-MM-DD",
@@ -84,6 +90,7 @@ with found:
         key=f"{key}-date",
     )
     simulated = st.checkbox("This study is simulated", key=f"{key}-simulated")
+    confirming = st.container()
 with picture:
     shown = st.container(horizontal=True)
     count = len(image.pages)
@@ -92,16 +99,21 @@ with picture:
     for number, one in enumerate(reading.images):
         width: Any = "stretch" if count > 1 else FILM_PREVIEW_PX
         shown.image(preview_picture(one, masks.get(number, ()), page=page), width=width)
-asked = view_of(kind.name).ask_filing(key)
+with st.expander("Scale, criteria and tables (optional)"):
+    asked = view_of(kind.name).ask_filing(key)
 
 doubt_key = f"{key}-doubt-{patient}-{cohort}"
 doubt = this_visit().get(doubt_key)
-same_patient = ask_same_patient(doubt, key=doubt_key) if doubt else None
-if st.button("Import", type="primary", disabled=not is_cleared):
+with confirming:
+    same_patient = ask_same_patient(doubt, key=doubt_key) if doubt else None
+    is_confirmed = st.button("Import", type="primary", disabled=not is_cleared)
+if is_confirmed:
     if asked is None:
         raise InputError("Give the pixel size, or choose another scale.")
+    # A date that only repeats the header's must not undo a correction of a stored study's.
+    stated_date = None if visit_date == taken else visit_date
     filing = Filing(
-        patient, cohort, simulated=simulated or None, visit_date=visit_date, same_patient=same_patient, **asked
+        patient, cohort, simulated=simulated or None, visit_date=stated_date, same_patient=same_patient, **asked
     )
     try:
         with st.spinner("Storing the study…"):

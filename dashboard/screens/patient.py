@@ -3,18 +3,21 @@
 import pandas as pd
 import streamlit as st
 
+from analysis.workflows.cohorts.paper.table import decimals_for, table_csv
 from analysis.workflows.cohorts.reference import TERMS, against_reference, reference_cohort
 from analysis.workflows.cohorts.sample import kinds_in
 from analysis.workflows.kinds import kind_named
 from analysis.workflows.records.stored_run import StoredRun
-from analysis.workflows.records.studies import Study, cohort_names
+from analysis.workflows.records.studies import Study, cohort_names, file_name_for
 from analysis.workflows.records.worklist import visits_of
 from analysis.workflows.report import figures
 from analysis.workflows.review.deleting import delete_patient
 from analysis.workflows.review.details import merge_patients, patients_with
+from analysis.workflows.site.roles import ADMINISTRATOR, CLINICIAN, log_access, may
 from dashboard.access import current_store
+from dashboard.components.download import private_download
 from dashboard.navigation import go_to, link, open_study
-from dashboard.text import plain, show_table
+from dashboard.text import plain, show_error, show_table
 from dashboard.views import view_of
 from dashboard.views.plain import visit_name
 
@@ -43,10 +46,11 @@ def show_reference(studies: dict[int, Study]) -> None:
     if (table := against_reference(store, number, measure, cohort)).empty:
         st.write("This visit has no usable value of that measure.")
         return
+    decimals = decimals_for(table, measures[measure].decimals)
     shown = {
         "Site": table["site"],
-        "This patient": figures.figures(table["value"]),
-        "Reference median (95% range)": figures.estimates(table, "median"),
+        "This patient": figures.figures(table["value"], decimals),
+        "Reference median (95% range)": figures.estimates(table, "median", decimals),
         "Of patients": table["patients"],
         "Left out": table["left_out"].replace("", "None"),
         "Higher than": figures.figures(table["percentile"], 0, "%"),
@@ -55,17 +59,24 @@ def show_reference(studies: dict[int, Study]) -> None:
     show_table(pd.DataFrame(shown))
     st.caption("The range is of the cohort's other patients. One value in twenty lies outside it by chance alone.")
 
+    def exported() -> bytes:
+        log_access(store, "Exported its comparison with a reference cohort", number)
+        return table_csv(table, simulated=studies[number].simulated)
+
+    private_download("CSV", file_name_for(studies[number], f"{measure}-against-reference.csv"), exported, quiet=True)
+
 
 def offer_merging() -> None:
     """Draw the way to give this patient's studies to another patient."""
     with st.popover("Merge into another patient", icon=":material/merge:"):
         st.write("All of this patient's studies go to the other, whose id and pseudonym stay.")
-        code = st.text_input("The other patient's id").strip()
+        code = st.text_input("The other patient's id", live=True).strip()
         others = {one.id: str(one) for one in patients_with(store, code) if one.id != patient.id}
         if code and not others:
             st.write("No other patient has that id.")
         other_id = st.radio("Merge into", others, format_func=lambda number: plain(others[number])) if others else None
-        if st.button("Merge", type="primary", disabled=other_id is None) and other_id:
+        # It is offered once the other patient shows, and so moves under no click.
+        if other_id and st.button("Merge", type="primary"):
             merge_patients(store, patient.id, other_id)
             st.rerun()
 
@@ -75,7 +86,9 @@ def offer_deletion() -> None:
     with st.popover("Delete this patient", icon=":material/delete:"):
         st.write("All their studies, results and signatures go, for good. Backups keep theirs.")
         typed = st.text_input("Type the patient's id to confirm")
-        if st.button("Delete for good", type="primary", disabled=typed.strip() != patient.code):
+        if st.button("Delete for good", type="primary"):
+            if typed.strip() != patient.code:
+                return show_error("That is not this patient's id, so nothing was deleted.")
             delete_patient(store, patient.id)
             go_to("studies")
 
@@ -92,5 +105,7 @@ for kind_name in dict.fromkeys(study.kind for study, _ in visits):
 if visits:
     show_reference({study.id: study for study, _ in visits})
 with st.container(horizontal=True):
-    offer_merging()
-    offer_deletion()
+    if may(store, CLINICIAN):
+        offer_merging()
+    if may(store, ADMINISTRATOR):
+        offer_deletion()

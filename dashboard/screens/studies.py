@@ -8,7 +8,7 @@ import streamlit as st
 from analysis.workflows.jobs.companion import ensure_running, is_running
 from analysis.workflows.records.studies import cohort_names
 from analysis.workflows.records.worklist import FINDINGS, ORDERS, STATUSES, find_studies, worklist
-from analysis.workflows.site.roles import CLINICIAN, require
+from analysis.workflows.site.roles import CLINICIAN, may
 from dashboard.access import current_store, log_view
 from dashboard.components.ticker import again_in
 from dashboard.components.worklist import pick_study
@@ -32,15 +32,27 @@ def await_demo() -> None:
 
 def offer_demo() -> None:
     """Offer the demo and the import pages to someone with an empty store."""
+    if not may(store, CLINICIAN):
+        st.write("There are no studies yet.")
+        return
     st.write("There are no studies yet. Import one of your own, or look round with a simulated demo cohort.")
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Load the demo cohort", type="primary"):
-            require(store, CLINICIAN)
             ensure_running("demo")
-        link("import", "Import a study", "upload")
+        link("import", "Import studies", "upload")
         link("manifest", "Import a cohort", "drive_folder_upload")
     if is_running("demo"):
         await_demo()
+
+
+def ask_page(last: int, filters: dict[str, Any]) -> int:
+    """Ask for a page. It is kept as studies come and go and as the reader does, until the filters change."""
+    filters_before, page = st.session_state.get("worklist page", (filters, 1))
+    page = min(page, last) if filters == filters_before else 1
+    if last > 1:
+        page = st.pagination(last, default=page, key=f"worklist-page-{filters}-{last}")
+    st.session_state["worklist page"] = (filters, page)
+    return page
 
 
 @fragment
@@ -52,9 +64,8 @@ def show_list(filters: dict[str, Any]) -> None:
         st.write("No study matches. Clear a filter to see more.")
         again_in(3, "studies")
         return
-    last = math.ceil(len(numbers) / PAGE_SIZE)
     table = st.container()
-    page = st.number_input(f"Page, of {last:,}", 1, last, width=160) if last > 1 else 1
+    page = ask_page(math.ceil(len(numbers) / PAGE_SIZE), filters)
     with table:
         if opened := pick_study(worklist(store, numbers[(page - 1) * PAGE_SIZE : page * PAGE_SIZE])):
             go_to("result", study=opened)

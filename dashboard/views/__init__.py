@@ -15,4 +15,4 @@ OWN_VIEWS = {
 def view_of(kind_name: str) -> View:
     """Give a kind's view. One that a plug-in adds is shown as its tables, and an unknown one raises."""
     kind = kind_named(kind_name)
-    return resolve_name(OWN_VIEWS[kind.name])() if kind.name in OWN_VIEWS else View()
+    return resolve_name(OWN_VIEWS[kind.name])(kind) if kind.name in OWN_VIEWS else View(kind)

@@ -1,33 +1,30 @@
-"""Measured films: the viewer beside the findings, every measure, and a patient's films over time."""
+"""Measured films: their scene and settings, and a patient's films over time."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from analysis.imaging.film import film_name
 from analysis.imaging.image import PIXEL_MM_LIMITS
 from analysis.workflows.choices import POSTURES
-from analysis.workflows.films.impression import impression_of
 from analysis.workflows.films.kind import RADIOGRAPHS
 from analysis.workflows.films.overview import film_thumbnails
-from analysis.workflows.films.sections import all_sections
+from analysis.workflows.films.result import FilmsResult
+from analysis.workflows.films.sections import films_section
 from analysis.workflows.films.stored import load_films
-from analysis.workflows.kinds import Section
 from analysis.workflows.records.curve_history import cobb_histories
 from analysis.workflows.records.stored_run import StoredRun
-from analysis.workflows.records.studies import Run, Study
 from analysis.workflows.report.pictures import grey_frames
 from analysis.workflows.review.decisions import correct
-from analysis.workflows.site.roles import CLINICIAN, may
+from analysis.workflows.track.remarks import who_marked
 from dashboard.access import current_store
-from dashboard.components.film_viewer import show_films
-from dashboard.editing import attempt, correct_in_turn
-from dashboard.navigation import go_to
+from dashboard.components.films_scene import films_scene
+from dashboard.components.scene import Scene
+from dashboard.editing import attempt
 from dashboard.text import plain, show_section
-from dashboard.views.plain import SIGN_OFF_TAB, View, visit_name
+from dashboard.views.plain import XRayView, visit_name
 from dashboard.widgets.curve_history import show_curve_history
 from dashboard.widgets.films_form import ask_film_options
 from dashboard.widgets.questions import ask_fused
@@ -35,7 +32,7 @@ from dashboard.widgets.questions import ask_fused
 VISITS_SIDE_BY_SIDE = 4
 
 
-class FilmsView(View):
+class FilmsView(XRayView):
     """The pages' parts for radiographs."""
 
     def ask_filing(self, key: str) -> dict[str, Any]:
@@ -56,42 +53,25 @@ class FilmsView(View):
         }
         with fusion:
             fused = ask_fused((), key=key)
-        with st.expander("A table of boxes (optional)"):
-            boxes = st.file_uploader("Boxes. Without them, the vertebrae are found for you", key=f"{key}-boxes")
+        boxes = st.file_uploader("Boxes. Without them, the vertebrae are found for you", key=f"{key}-boxes")
         options = replace(RADIOGRAPHS.usual_options(current_store()), **stated, fused=fused)
         return {"options": options, "boxes": boxes.getvalue() if boxes else ()}
 
-    def show_result(self, stored: StoredRun) -> DeltaGenerator:
-        """Draw the films beside what they show, above tabs for the rest."""
-        result = load_films(stored)
-        may_edit = may(stored.store, CLINICIAN)
-        pictures, words = st.columns([3, 2], gap="medium")
-        with pictures:
-            corrections = show_films(stored, result, may_edit=may_edit)
-        with words:
-            for term, sentence in impression_of(result):
-                st.markdown(plain(f"{term}. {sentence}"))
-            for warning in result.warnings:
-                st.warning(plain(warning), icon=":material/warning:")
-        measures, stating, sign_off = st.tabs(["Measures", "Posture, sides and scale", SIGN_OFF_TAB])
-        *measured, as_read = all_sections(result)
-        with measures:
-            for section in measured:
-                _show_titled(section)
-        with stating:
-            show_section(as_read, if_empty="")
-            if may_edit:
-                options = ask_film_options(result.options, len(result.marked), key=f"films-{stored.run.id}")
-                if st.button("Apply"):
-                    attempt(correct, stored.run.id, options)
-        if corrections:
-            correct_in_turn(corrections)
-        return sign_off
+    def scene(self, stored: StoredRun) -> Scene:
+        """Give the films with their marks and drawings."""
+        return films_scene(stored, _films(stored))
 
-    def offer_another_run(self, study: Study, run: Run, runs: Sequence[Run]) -> None:
-        """Lead to the marking page."""
-        if st.button("Add or rename bodies", icon=":material/edit:"):
-            go_to("mark", study=study.id, run=run.id)
+    def remarks(self, stored: StoredRun) -> list[str]:
+        """Say who marked the vertebrae."""
+        return list(filter(None, [who_marked(_films(stored).marks)]))
+
+    def show_settings(self, stored: StoredRun) -> None:
+        """Show how each film was read, and ask for what the reader knows better."""
+        result = _films(stored)
+        show_section(films_section(result), if_empty="")
+        options = ask_film_options(result.options, len(result.marked), key=f"films-{stored.run.id}")
+        if st.button("Apply", type="primary"):
+            attempt(correct, stored.run.id, options)
 
     def ask_frame(self, count: int, start: int, *, key: str) -> int:
         """Ask which film to mark."""
@@ -120,6 +100,6 @@ class FilmsView(View):
             show_curve_history(history, f"Each coronal curve. {title}")
 
 
-def _show_titled(section: Section) -> None:
-    st.markdown(f"**{section.title}**")
-    show_section(section, if_empty="")
+def _films(stored: StoredRun) -> FilmsResult:
+    assert isinstance(stored.result, FilmsResult)
+    return stored.result

@@ -1,43 +1,58 @@
 """What a view of a kind of study does, and how it does it for a kind that has only tables."""
 
-from collections.abc import Sequence
+import base64
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from analysis.geometry.boxes import Box
 from analysis.workflows.analysing import request_analysis
-from analysis.workflows.kinds import kind_named
+from analysis.workflows.kinds import StudyKind
 from analysis.workflows.records.stored_run import StoredRun
 from analysis.workflows.records.studies import Run, Study
+from analysis.workflows.review.decisions import correct
+from dashboard.access import Store
+from dashboard.components.scene import Scene
 from dashboard.editing import attempt
-from dashboard.text import show_section
+from dashboard.navigation import go_to
 from dashboard.widgets.questions import ask_position
-
-SIGN_OFF_TAB = "Sign and download"
 
 
 class View:
     """The parts of the pages that differ from one kind of study to the next."""
 
-    # What the marking page's button says.
-    analysing_verb = "Measure"
+    def __init__(self, kind: StudyKind) -> None:
+        self.kind = kind
 
     def ask_filing(self, key: str) -> dict[str, Any] | None:
         """Ask what goes with a study on import, and give it as fields of a Filing. None says that a figure lacks."""
         return {}
 
-    def show_result(self, stored: StoredRun) -> DeltaGenerator:
-        """Draw a finished run, and give the place that is left for the sign-off."""
-        for section in stored.kind.sections(stored.result):
-            show_section(section, if_empty=f"{section.title}: none could be measured.")
-        return st.container()
+    def scene(self, stored: StoredRun) -> Scene:
+        """Give what the viewer shows of a finished run."""
+        png = self.kind.picture(stored)
+        picture = png and f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        return Scene("plain", {"picture": picture}, takes_corrections=False)
+
+    def remarks(self, stored: StoredRun) -> list[str]:
+        """List what stands in small print under the findings."""
+        return []
+
+    def correct(self, store: Store, run_id: int, correction: Mapping[str, Any], *, seen_run_id: int) -> int:
+        """Apply a correction that was made in the viewer, and give the new run's id."""
+        return correct(store, run_id, correction, seen_run_id=seen_run_id)
+
+    def show_further(self, stored: StoredRun) -> None:
+        """Draw what follows a run's tables."""
+
+    def show_settings(self, stored: StoredRun) -> None:
+        """Draw what a reader can state of a study to have it measured differently."""
 
     def offer_another_run(self, study: Study, run: Run, runs: Sequence[Run]) -> None:
         """Draw the way to analyse the study afresh."""
         if st.button("Analyse again", icon=":material/refresh:"):
-            attempt(request_analysis, study.id, kind_named(study.kind).options_of(run), seen_run_id=run.id)
+            attempt(request_analysis, study.id, self.kind.options_of(run), seen_run_id=run.id)
 
     def ask_frame(self, count: int, start: int, *, key: str) -> int:
         """Ask which of a study's pictures to mark."""
@@ -53,6 +68,15 @@ class View:
 
     def show_visits(self, visits: Sequence[StoredRun]) -> None:
         """Set a patient's studies of this kind side by side."""
+
+
+class XRayView(View):
+    """What the views of clips and films share: their marks can be drawn afresh."""
+
+    def offer_another_run(self, study: Study, run: Run, runs: Sequence[Run]) -> None:
+        """Lead to the marking page."""
+        if st.button("Mark the vertebrae", icon=":material/edit:"):
+            go_to("mark", study=study.id, run=run.id)
 
 
 def visit_name(study: Study) -> str:

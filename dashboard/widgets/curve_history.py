@@ -9,8 +9,6 @@ from analysis.measures.curves.progression import PROGRESSION_DEG
 from analysis.measures.findings import OF_PROGRESSION
 from analysis.workflows.ct.sections import angle_text
 from analysis.workflows.records.curve_history import CurveAtVisit, has_known_posture
-from dashboard.charts import show_chart
-from dashboard.charts.visits import cobb_chart
 from dashboard.text import show_table
 from dashboard.views.plain import visit_name
 
@@ -23,6 +21,10 @@ NOTE = (
 
 def show_curve_history(history: Sequence[CurveAtVisit], title: str) -> None:
     """Draw a row for each curve at each visit, and a line for each curve."""
+    # Plotly is slow to load, and a study's own page does not need it.
+    from dashboard.charts import show_chart
+    from dashboard.charts.visits import cobb_chart
+
     if not history:
         return
     dated = [one for one in history if one.study.visit_date]

@@ -35,6 +35,11 @@ def ask_same_patient(finding: str, *, key: str) -> bool | None:
     return SAME_PATIENT_ANSWERS.get(answer or "")
 
 
+def ask_cohort() -> str:
+    """Ask which cohort imported studies go into."""
+    return st.text_input("Cohort", "Default", help="Any name. Results are compared and exported by cohort.")
+
+
 def ask_position(label: str, count: int, *, key: str, start: int = 0) -> int:
     """Ask for one of several pages or images, counted from 0. Of a single one, nothing is asked."""
     return st.slider(label, 0, count - 1, start, key=key) if count > 1 else 0

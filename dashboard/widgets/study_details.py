@@ -44,7 +44,7 @@ def correct_details(study: Study) -> None:
         "cohorts": st.multiselect("Cohorts", cohort_names(store), cohorts, accept_new_options=True),
         "simulated": st.checkbox("This study is simulated", study.simulated),
     }
-    ask_name("details")
+    ask_name()
     # What another reader has changed meanwhile stays.
     changed = {name: value for name, value in after.items() if value != before[name]}
     doubt_key = f"doubt-{after['patient']}-{after['issuer']}"

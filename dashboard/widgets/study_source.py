@@ -1,4 +1,4 @@
-"""Choosing where a study comes from, and reading it."""
+"""Choosing where studies come from, and reading one."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,10 +10,12 @@ from uuid import uuid4
 
 import streamlit as st
 
+from analysis.errors import InputError
 from analysis.imaging.image import Image, Rectangle
 from analysis.imaging.isolation import read_apart
 from analysis.imaging.readers.sources import listed
 from analysis.workflows.importing.blanking import text_in
+from analysis.workflows.importing.bundles import Bundle, bundles_under
 from analysis.workflows.importing.folders import reachable, uploaded_folder
 from analysis.workflows.kinds import kind_of
 from analysis.workflows.site.network import has_pacs
@@ -47,20 +49,54 @@ class Reading:
         return [text_in(image) for image in self.images]
 
 
-def ask_study() -> Reading | None:
-    """Ask for a study. It is read once, and kept while the choice and its files stay the same."""
+@dataclass
+class Drop:
+    """The files that were chosen, sorted into studies. `stored` and `refusals` are by a study's place in `bundles`."""
+
+    identity: object
+    opened: Callable[[], AbstractContextManager[Path]]
+    bundles: Sequence[Bundle]
+    stored: set[int] = field(default_factory=set)
+    # Each with the patient id that was given.
+    refusals: dict[int, tuple[str, InputError]] = field(default_factory=dict)
+    key: str = field(default_factory=lambda: f"drop-{uuid4()}")
+
+    @property
+    def holds_several(self) -> bool:
+        """Whether it holds several studies, or the files of several patients."""
+        usable = [bundle for bundle in self.bundles if not bundle.problem]
+        return len(usable) > 1 or len({bundle.patient_id for bundle in self.bundles if bundle.patient_id}) > 1
+
+
+def ask_files() -> Drop | None:
+    """Ask for files. They are sorted once, and kept while the choice and its files stay the same."""
     ways = [FILES, FOLDER, PATH, *([PACS] if has_pacs() else [])]
     way = st.radio("From", ways, horizontal=True, label_visibility="collapsed")
     source = _in_the_pacs() if way == PACS else _at_a_path() if way == PATH else _uploaded(whole_folder=way == FOLDER)
     visit = this_visit()
-    if source is None:
+    if "drop" in visit and (source is None or visit["drop"].identity != source[0]):
+        del visit["drop"]
         visit.pop("reading", None)
+    if source is None:
         return None
     identity, opened = source
+    # The PACS gives one study, and would have to send it twice.
+    if way == PACS:
+        return visit.setdefault("drop", Drop(identity, opened, ()))
+    if "drop" not in visit:
+        with st.spinner("Sorting the files…"), opened() as path, bundles_under(path) as bundles:
+            visit["drop"] = Drop(identity, opened, bundles)
+    return visit["drop"]
+
+
+def read_one(drop: Drop) -> Reading:
+    """Read the one study in some files, once, and ask which series to take where it has several."""
+    visit = this_visit()
+    identity = drop.identity
     series = st.session_state.get(f"series-{identity}", 1)
     if "reading" not in visit or visit["reading"].identity != (identity, series):
         visit.pop("reading", None)
-        with st.spinner("Reading the study…"), opened() as path:
+        with st.spinner("Reading the study…"), drop.opened() as path:
             visit["reading"] = Reading((identity, series), read_apart(path, series=series))
     reading: Reading = visit["reading"]
     if len(names := reading.images[0].origin.series) > 1:
@@ -75,8 +111,8 @@ def ask_study() -> Reading | None:
 
 def _uploaded(*, whole_folder: bool) -> Source | None:
     files = st.file_uploader(
-        "One visit's films (DICOM, JPEG, PNG or TIFF), a fluoroscopy clip (DICOM, video or numbered pictures) "
-        "or a CT scan (DICOM, NIfTI, NRRD or MetaImage)",
+        "Drop any number of studies: films (DICOM, JPEG, PNG or TIFF), fluoroscopy clips (DICOM, video or numbered "
+        "pictures) and CT scans (DICOM, NIfTI, NRRD or MetaImage)",
         accept_multiple_files="directory" if whole_folder else True,
         key=f"study-{whole_folder}",
     )

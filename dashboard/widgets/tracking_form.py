@@ -1,5 +1,6 @@
 """The choices of scale, facing, tracker and criteria, which several pages share."""
 
+from itertools import chain
 from typing import Literal
 
 import streamlit as st
@@ -18,16 +19,19 @@ FROM_FILE = "From the file, if it says"
 GIVEN = "A known pixel size"
 RULER = "The ruler"
 NONE = "None: no millimetres"
+NO_SCALE_FIGURE = "Give the scale's figure, or choose another scale."
 
 
 def ask_track_options(
-    start: TrackOptions, *, key: str, ruler_px: float | None = None, tracking: bool = True
+    start: TrackOptions, *, key: str, ruler_px: float | None = None, tracking: bool = True, columns: int = 6
 ) -> TrackOptions | None:
     """Ask for a clip's options.
 
     They are None while the scale lacks its figure. Without `tracking`, the tracker is not asked for.
+    The questions stand in so many `columns`.
     """
-    view, facing, scale, size, criteria, *tracker = st.columns(5 + tracking)
+    rows = [st.columns(columns) for _ in range(0, 6, columns)]
+    view, facing, scale, size, criteria, fusion = chain.from_iterable(rows)
     seen_from = VIEWS[view.selectbox("View", VIEWS, list(VIEWS.values()).index(start.view), key=f"{key}-view")]
     upside_down = (
         view.checkbox("Head at the bottom", start.upside_down, key=f"{key}-head") if tracking else start.upside_down
@@ -60,10 +64,14 @@ def ask_track_options(
         )
     with criteria:
         chosen_criteria = ask_criteria(start.criteria, key=key)
+    with fusion:
         fused = ask_fused(start.fused, key=key)
     trackers = tracker_names()
     first = trackers.index(start.tracker) if start.tracker in trackers else 0
-    chosen = tracker[0].selectbox("Tracker", trackers, first, key=f"{key}-tracker") if tracking else start.tracker
+    chosen = start.tracker
+    if tracking:
+        with st.popover("Method", type="tertiary"):
+            chosen = st.selectbox("Tracker", trackers, first, help="The first is the usual one.", key=f"{key}-tracker")
     if source in (GIVEN, RULER) and not pixel_mm:
         return None
     by_ruler = source == RULER or (start.scale == "ruler" and pixel_mm == start.pixel_mm)

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { framesWith, holding } from "../../dashboard/components/browser/film_geometry.js";
+import { framesWith, holding } from "../../dashboard/components/browser/scenes/film_geometry.js";
 
 const still = { reference: 0, scale: 1, is_mirrored: false, poses: { L4: [100, 200, 90] } };
 

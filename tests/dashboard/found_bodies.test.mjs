@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import * as found from "../../dashboard/components/browser/found_bodies.js";
-import { rectangleBetween } from "../../dashboard/components/browser/geometry.js";
+import * as found from "../../dashboard/components/browser/scenes/found_bodies.js";
+import { rectangleBetween } from "../../dashboard/components/browser/viewer/geometry.js";
 
 const USUAL = ["T12", "L1", "L2", "L3", "L4", "L5", "S1"];
 const ALL = ["T12", "T13", "L1", "L2", "L3", "L4", "L5", "L6", "S1"];

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import * as geometry from "../../dashboard/components/browser/geometry.js";
+import * as geometry from "../../dashboard/components/browser/viewer/geometry.js";
 
 const BOX = geometry.rectangleBetween([50, 40], [10, 20]);
 
@@ -39,13 +39,22 @@ test("a crossed, mirrored, hollow or tiny outline is refused at any angle", () =
   }
 });
 
-test("zooming keeps the point under the pointer, and stops at the whole picture", () => {
-  const whole = [0, 0, 400, 200];
-  const closer = geometry.zoomed(whole, whole, [100, 150], false);
+test("zooming keeps the point under the pointer, can be taken back, and has its limits", () => {
+  const home = [0, 0, 400, 200];
+  const closer = geometry.zoomed(home, home, [100, 150], -1);
   assertNear([(100 - closer[0]) / closer[2], (150 - closer[1]) / closer[3]], [0.25, 0.75]);
   assert.ok(closer[2] < 400);
-  assertNear(geometry.zoomed(closer, whole, [100, 150], true), whole);
-  assert.deepEqual(geometry.zoomed(whole, whole, [7, 7], true), whole);
+  assertNear(geometry.zoomed(closer, home, [100, 150], 1), home);
+  assertNear(
+    [-99, 99].map((notches) => geometry.zoomed(home, home, [0, 0], notches)[2]),
+    [16, 2400],
+  );
+});
+
+test("an axis gets a few round values at any scale", () => {
+  assert.deepEqual(geometry.ticksBetween(0, 5.9), [0, 1, 2, 3, 4, 5]);
+  assert.deepEqual(geometry.ticksBetween(-0.25, 0.31), [-0.2, -0.1, 0, 0.1, 0.2, 0.3]);
+  assert.deepEqual(geometry.ticksBetween(0, 2999), [0, 500, 1000, 1500, 2000, 2500]);
 });
 
 test("the nearest of several values is found in any order", () => {

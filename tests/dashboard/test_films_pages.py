@@ -3,10 +3,25 @@
 import shutil
 
 import cv2
+import pytest
 from playwright.sync_api import expect
 
 import spinetrace
-from tests.browser import PICTURES, click, drag, place_of, press, screenshot, settle, sign_and_download
+from analysis.workflows.records.studies import current_run, runs_of
+from tests.browser import (
+    PICTURES,
+    click,
+    drag,
+    finding,
+    headline,
+    open_dialog,
+    place_of,
+    press,
+    saved,
+    screenshot,
+    settle,
+    sign_and_download,
+)
 from tests.files import write_film
 
 
@@ -18,7 +33,7 @@ def test_a_pair_is_uploaded_blinked_corrected_and_signed(page, store, pair, tmp_
     settle(page)
     screenshot(page, "import-films")
     press(page, "Import")
-    expect(page.get_by_text("L4-L5: Translation of")).to_be_visible()
+    expect(headline(page)).to_contain_text("L4-L5 slides")
     settle(page)
     screenshot(page, "films-pair")
 
@@ -29,12 +44,15 @@ def test_a_pair_is_uploaded_blinked_corrected_and_signed(page, store, pair, tmp_
     click(page, "Blink")
 
     # The second drag does not wait for the first to be saved.
+    press(page, "Correct")
     screen = page.locator(".screen")
     corners = [place_of(page.locator(f"circle[data-corner={level}]").nth(2)) for level in ("L3", "L4")]
     for (x, y), wait in zip(corners, (False, True), strict=True):
         drag(page, screen, (x, y), (x - 14, y), wait=wait)
-    expect(page.get_by_role("combobox", name="Run")).to_have_value("Run 3: Moved a corner of L4 on film 1")
-    expect(page.get_by_text("L3 lies").first).to_be_visible()
+    saved(page)
+    assert [run.change for run in runs_of(store, 1)[:2]] == ["Moved L4 on film 1", "Moved L3 on film 1"]
+    expect(finding(page, "L3-L4 on film")).to_contain_text("a slip of")
+    screenshot(page, "films-corrected")
     assert place_of(page.locator("circle[data-corner=L3]").nth(2))[0] < corners[0][0] - 12
 
     click(page, "Add or rename bodies")
@@ -43,7 +61,7 @@ def test_a_pair_is_uploaded_blinked_corrected_and_signed(page, store, pair, tmp_
     settle(page)
     screenshot(page, "films-marking")
     press(page, "Measure")
-    expect(page.get_by_text("L4-L5: Translation of")).to_be_visible()
+    expect(finding(page, "L4-L5 slides")).to_be_visible()
     shutil.copy(sign_and_download(page, "L4 slides.").path(), PICTURES / "films-report.pdf")
 
 
@@ -55,17 +73,19 @@ def test_real_films_get_a_posture_a_ruler_and_hips_and_lie_side_by_side(page, st
     site.import_study([frontal, lateral], patient="A", cohort="C", date="2024-01-01")
     site.import_study(tmp_path / "later.png", patient="A", cohort="C", date="2025-01-01", posture="standing")
     page.goto("/result?study=1")
-    expect(page.get_by_text("Right thoracic curve")).to_be_visible()
+    expect(finding(page, "Right thoracic curve").first).to_be_visible()
     expect(page.locator("polygon[data-level=T8]")).to_be_visible()
     screenshot(page, "films-frontal")
 
     screen = page.locator(".screen")
+    press(page, "Correct")
     click(page, "Ruler")
+    click(page, "Zoom out")
     drag(page, screen, (200, 260), (200, 760))
     page.get_by_label("The ruler's true length").fill("477")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Coronal balance").first).to_be_visible()
-    settle(page)
+    saved(page)
+    assert site.result(1).films["pixel_mm"][0] == pytest.approx(477 / 500, rel=0.01)
 
     click(page, "Film 2")
     x, y = place_of(page.locator("circle[data-corner=S1]").first)
@@ -78,15 +98,15 @@ def test_real_films_get_a_posture_a_ruler_and_hips_and_lie_side_by_side(page, st
         expect(page.get_by_text(sign).first).to_be_visible()
     screenshot(page, "films-lateral")
 
-    click(page, "Posture, sides and scale", "tab")
-    settle(page)
+    open_dialog(page, "Settings")
     page.get_by_role("combobox", name="Posture").first.click()
     page.get_by_role("combobox", name="Posture").first.fill("Standing")
     page.get_by_role("option", name="Standing").click()
     settle(page)
     screenshot(page, "films-stating")
-    press(page, "Apply")
-    expect(page.get_by_role("combobox", name="Run")).to_have_value("Run 5: Film 1: posture standing")
+    click(page, "Apply")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert current_run(store, 1).change == "Film 1: posture standing"
     click(page, "All visits", "link")
     expect(page.get_by_text("Each coronal curve. Radiographs, standing")).to_be_visible()
     expect(page.get_by_test_id("stImage")).to_have_count(3)

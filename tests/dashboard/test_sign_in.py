@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from analysis.cli import main
 from analysis.workflows.records.studies import get_run
 from analysis.workflows.site.roles import accesses
-from tests.browser import browser_page, click, download, screenshot, settle
+from tests.browser import browser_page, click, close_dialog, download, finding, open_dialog, press, screenshot
 from tests.cohorts import bend_boxes, store_bend
 from tests.provider import provider, sign_in
 from tests.servers import free_port, serving
@@ -30,17 +30,21 @@ def test_nothing_reaches_a_stranger_and_each_role_has_its_reach(store, browser, 
                 expect(page.get_by_text("Sign in to Spinetrace")).to_be_visible()
             sign_in(page, "reader")
             expect(page.get_by_text("reader (user 1), and have no role yet")).to_be_visible()
+            assert page.url == f"{address}/users?study=1"
             assert sent and not any(b"Zzyzx" in frame or b"data:image/jpeg" in frame for frame in sent)
 
             assert main(["users", "1", "viewer"]) == 0
             page.goto("/result?study=1")
-            click(page, "Sign and download", "tab")
+            expect(finding(page, "L4-L5")).to_be_visible()
+            for words in ("Sign and next", "Correct", "Settings", "More", "Import"):
+                expect(page.get_by_text(words, exact=True).filter(visible=True)).to_have_count(0)
+            screenshot(page, "viewer")
+            open_dialog(page, "Report")
             assert "L4-L5,25.0" in download(page, "segments.csv").path().read_text()
-            page.get_by_role("button", name="Sign", exact=True).click()
-            expect(page.get_by_text("That needs the role of clinician")).to_be_visible()
+            close_dialog(page)
             assert main(["users", "1", "clinician"]) == 0
-            settle(page)
-            page.get_by_role("button", name="Sign", exact=True).click()
+            page.reload()
+            press(page, "Sign")
             expect(page.get_by_text("A change makes an amendment")).to_be_visible()
             assert get_run(store, 1).signature.signer == "reader (user 1)"
 
@@ -52,6 +56,7 @@ def test_nothing_reaches_a_stranger_and_each_role_has_its_reach(store, browser, 
             expect(page.get_by_text("Sign in to Spinetrace")).to_be_visible()
     assert not any(url.startswith(f"{address}/media/") for url in fetched)
     assert [(one.author, one.action) for one in accesses(store, study_id=1)] == [
+        ("reader (user 1)", "Viewed the study"),
         ("reader (user 1)", "Exported segments.csv of run 1"),
         ("reader (user 1)", "Viewed the study"),
     ]

@@ -29,6 +29,7 @@ def text_of_pages(store, run_id, monkeypatch):
         app.query_params["study"] = "1"
         assert not app.run().exception
         shown += [one.value for one in (*app.info, *app.warning, *app.markdown)]
+        shown += [one.proto.json for one in app.get("bidi_component")]
     return " ".join(shown)
 
 

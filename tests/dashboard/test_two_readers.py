@@ -12,7 +12,7 @@ from analysis.workflows.importing.storing import import_study
 from analysis.workflows.jobs.waiting import finish
 from analysis.workflows.records.studies import get_run, marks_of, runs_of
 from analysis.workflows.site.roles import give_role
-from tests.browser import browser_page, click, drag, press, screenshot, settle
+from tests.browser import browser_page, click, drag, finding, press, screenshot, settle
 from tests.cohorts import bend_boxes, store_bend
 from tests.provider import provider, sign_in
 from tests.servers import free_port, https_proxy, serving
@@ -41,7 +41,7 @@ def arrive(store, page, name, number):
     expect(page.get_by_text("have no role yet")).to_be_visible()
     give_role(store, number, "clinician")
     page.goto("/result?study=1")
-    expect(page.get_by_role("cell", name="L4-L5").first).to_be_visible()
+    expect(finding(page, "L4-L5")).to_be_visible()
     settle(page)
 
 
@@ -56,38 +56,36 @@ def test_neither_reader_undoes_or_signs_what_they_have_not_seen(store, clip, sit
         arrive(store, first, "first", 1)
         arrive(store, second, "second", 2)
         for page, box in ((first, boxes[2]), (second, boxes[0])):
-            click(page, "Boxes and tracker")
+            press(page, "Correct")
+            click(page, "Add or rename bodies")
             expect(page.get_by_label("The frame to mark")).to_be_visible()
             settle(page)
             move(page, box)
-        press(first, "Track")
-        expect(first.get_by_role("button", name="Cancel")).to_be_visible()
-        finish(store, 2)
-        press(second, "Track")
+        press(first, "Measure")
+        expect(first.locator(".status")).to_contain_text("Corrected by hand")
+        press(second, "Measure")
         expect(second.get_by_text(re.compile(f"{STALE}.*first.*Moved L4 on frame 0"))).to_be_visible()
         settle(second)
         screenshot(second, "two-readers-boxes")
         assert len(runs_of(store, 1)) == 2
-        expect(first.get_by_role("cell", name="L4-L5").first).to_be_visible()
-        click(first, "Sign and download", "tab")
+        expect(finding(first, "L4-L5")).to_be_visible()
         first.get_by_role("textbox", name="Notes for the report").fill("Read on run 2.")
-        press(second, "Track")
-        expect(second.get_by_role("button", name="Cancel")).to_be_visible()
-        finish(store, 3)
+        first.keyboard.press("Tab")
+        settle(first)
+        press(second, "Measure")
+        expect(second.locator(".status")).to_contain_text("Corrected by hand")
         moved = [new.level for old, new in zip(boxes, marks_of(store, 3), strict=True) if new.x_px > old.x_px + 1]
         assert (moved, get_run(store, 3).change) == (["L2", "L4"], "Moved L2 on frame 0")
 
-        for _ in range(2):
-            press(first, "Sign")
-            expect(first.get_by_text(STALE)).to_be_visible()
-            settle(first)
+        press(first, "Sign")
+        expect(first.get_by_text(STALE)).to_be_visible()
+        expect(first.get_by_role("button", name="Sign and next")).to_have_count(0)
+        settle(first)
         assert not any(run.signature for run in runs_of(store, 1))
-        first.get_by_text(STALE).scroll_into_view_if_needed()
         screenshot(first, "two-readers-result")
         click(first, "Show the newest run")
         expect(first.get_by_text("is superseded")).to_have_count(0)
         settle(first)
-        click(first, "Sign and download", "tab")
         press(first, "Sign")
         expect(first.get_by_text("A change makes an amendment")).to_be_visible()
     signature = get_run(store, 3).signature
@@ -101,7 +99,7 @@ def test_signing_out_ends_the_other_tab_and_the_old_cookie(store, site, browser,
         arrive(store, page, "first", 1)
         other, cookies = page.context.new_page(), page.context.cookies()
         other.goto("/result?study=1")
-        click(other, "Sign and download", "tab")
+        expect(finding(other, "L4-L5")).to_be_visible()
         settle(other)
         page.goto("/import")
         with page.expect_request(re.compile("upload_file")) as upload:
@@ -119,4 +117,4 @@ def test_signing_out_ends_the_other_tab_and_the_old_cookie(store, site, browser,
         page.goto("/result?study=1")
         expect(page.get_by_text("Sign in to Spinetrace")).to_be_visible()
         sign_in(page, "first")
-        expect(page.get_by_text("Zzyzx")).to_be_visible()
+        expect(page.get_by_role("heading", name="Patient Zzyzx")).to_be_visible()

@@ -110,6 +110,7 @@ def test_its_pages_draw(site, monkeypatch):
         app.switch_page(f"screens/{name}.py")
         app.query_params["study"] = "1"
         assert not app.run().exception and not app.error, name
+    next(button for button in app.button if button.label == "Measurements").click().run()
     assert any("<td>8.0 mm</td>" in one.proto.body and "<td>12.0 mm</td>" in one.proto.body for one in app.get("html"))
 
 

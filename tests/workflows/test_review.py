@@ -108,7 +108,7 @@ def test_two_readers_cannot_overwrite_each_other(store, tracked, clip):
         lambda: go_back_to(store, tracked, seen_run_id=tracked),
         lambda: sign(store, tracked),
     ):
-        with pytest.raises(InputError, match=f"Run {newer}, by First: Judged again: facing left"):
+        with pytest.raises(InputError, match=f"Run {newer}, by First: Changed the settings: facing left"):
             late()
     assert len(runs_of(store, 1)) == 2
 

@@ -13,7 +13,7 @@ from analysis.geometry.poses import local_to_image
 from analysis.imaging.film import film_name
 from analysis.workflows.films.result import FilmsResult
 
-MARK_EDITS = {"corner", "shift", "remove", "hips"}
+MARK_EDITS = {"corner", "corners", "shift", "remove", "hips"}
 
 
 def edited_marks(result: FilmsResult, edit: Mapping[str, Any]) -> tuple[list[Box], str]:
@@ -21,7 +21,13 @@ def edited_marks(result: FilmsResult, edit: Mapping[str, Any]) -> tuple[list[Box
     frame = edit.get("frame", 0)
     match edit:
         case {"level": level, "corner": 0 | 1 | 2 | 3 as corner, "to": [_, _] as point}:
-            return _with_corner(result, frame, level, corner, point), f"Moved a corner of {level} on {film_name(frame)}"
+            box = _box_of(result, frame, level)
+            corners_px = local_to_image(box.pose, box.outline_px)
+            corners_px[corner] = point
+            return _with_corners(result, box, corners_px), f"Moved a corner of {level} on {film_name(frame)}"
+        case {"level": level, "corners": [[_, _], [_, _], [_, _], [_, _]] as corners}:
+            marks = _with_corners(result, _box_of(result, frame, level), np.array(corners, float))
+            return marks, f"Moved {level} on {film_name(frame)}"
         case {"shift": int(shift)}:
             return _with_shifted_names(result, frame, shift)
         case {"remove": level}:
@@ -59,10 +65,9 @@ def _films_with(result: FilmsResult, frame: int) -> set[int]:
     return {frame, *(other for other, one in result.alignments.items() if own and one.reference == own.reference)}
 
 
-def _with_corner(result: FilmsResult, frame: int, level: str, corner: int, point_px: Sequence[float]) -> list[Box]:
-    before = _box_of(result, frame, level)
-    corners_px = local_to_image(before.pose, before.outline_px)
-    corners_px[corner] = point_px
+def _with_corners(result: FilmsResult, before: Box, corners_px: np.ndarray) -> list[Box]:
+    frame = before.frame
+    level = before.level
     after = replace(
         Box.around(frame, level, corners_px.round(3), on_bone=True),
         is_outline=True,

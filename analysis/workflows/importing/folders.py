@@ -1,6 +1,7 @@
 """The folders that studies are imported from: the server's own, and temporary ones for uploads."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
@@ -26,8 +27,8 @@ def reachable(store: Store, path: Path) -> Path:
 
 
 @contextmanager
-def uploaded_folder(files: Iterable[tuple[str, bytes | memoryview]]) -> Iterator[Path]:
-    """Put uploads, each a name and its content, in a folder that lasts for the block. No name leads out of it."""
+def uploaded_folder(files: Iterable[tuple[str, bytes | memoryview | Path]]) -> Iterator[Path]:
+    """Put uploads, each a name and its content or file, in a folder that lasts for the block. No name leads out."""
     with scratch_folder() as scratch:
         folders: dict[PurePosixPath, int] = {}
         for number, (name, content) in enumerate(files):
@@ -35,5 +36,9 @@ def uploaded_folder(files: Iterable[tuple[str, bytes | memoryview]]) -> Iterator
             folder = Path(scratch, str(folders.setdefault(given.parent, len(folders))))
             folder.mkdir(exist_ok=True)
             path = folder / given.name[-60:]
-            (folder / f"{number}-{given.name[-60:]}" if path.exists() else path).write_bytes(content)
+            path = folder / f"{number}-{given.name[-60:]}" if path.exists() else path
+            if isinstance(content, Path):
+                shutil.copyfile(content, path)
+            else:
+                path.write_bytes(content)
         yield Path(scratch)

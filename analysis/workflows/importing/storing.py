@@ -65,7 +65,7 @@ def _row_for(kind: StudyKind, images: Sequence[Image], filing: Filing) -> Study:
         kind=kind.name,
         digest=content_digest(images),
         simulated=bool(filing.simulated),
-        visit_date=filing.visit_date or _header_date(images[0].header),
+        visit_date=filing.visit_date or header_date(images[0].header),
         header=images[0].header,
         given={},
         images=[_image_row(image, "") for image in images],
@@ -94,7 +94,8 @@ def _issuer_for(image: Image, filing: Filing) -> str:
     return issuer.strip() and checked_name(issuer, "name for the id's issuer")
 
 
-def _header_date(header: dict[str, str]) -> date | None:
+def header_date(header: dict[str, str]) -> date | None:
+    """Give the date of a study, if its header has one."""
     try:
         return date.fromisoformat(header.get("StudyDate", ""))
     except ValueError:

@@ -1,6 +1,5 @@
 """A finished run as the store holds it, from which its kind makes the typed result again."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,14 +11,13 @@ from analysis.imaging.image import Calibration, Image
 from analysis.imaging.origin import SourceImage
 from analysis.workflows.kinds import StudyKind, kind_named
 from analysis.workflows.records.rows import read_rows
-from analysis.workflows.records.studies import finished_run, get_study, late_images_warning, marks_of
+from analysis.workflows.records.studies import file_name_for, finished_run, get_study, late_images_warning, marks_of
 from analysis.workflows.results import Result
 from db import queries
 from db.store import Store
 from db.tables import Run, Study, StudyImage
 
 TRUTH_FILE = "truth.csv"
-MAX_PATIENT_LETTERS = 40
 
 
 class StoredFiles(Mapping[str, bytes]):
@@ -87,9 +85,8 @@ class StoredRun:
         return [*filter(None, [late_images_warning(self.study)]), *self.kind.warnings(self.result)]
 
     def file_name(self, name: str) -> str:
-        """Give a file that is saved a name that says whose it is, and that any system takes."""
-        patient = re.sub(r"[\W_]+", "-", self.study.patient.code).strip("-")[:MAX_PATIENT_LETTERS]
-        return "_".join(filter(None, (patient, f"study-{self.study.id}", f"run-{self.run.id}", name)))
+        """Name one of its files for saving."""
+        return file_name_for(self.study, f"run-{self.run.id}_{name}")
 
     def common_fields(self) -> dict[str, Any]:
         """Give the fields that every kind's result has."""

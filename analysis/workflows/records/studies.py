@@ -1,5 +1,6 @@
 """Reading studies, runs and results from the store. The rows that come back are for reading only."""
 
+import re
 from collections.abc import Collection
 
 from sqlalchemy import select
@@ -13,6 +14,7 @@ from db.store import Store
 from db.tables import PENDING, Cohort, Event, Mark, Run, Study
 
 __all__ = ["PENDING", "Run", "Study"]
+MAX_PATIENT_LETTERS = 40
 
 
 def study_row(session: Session, study_id: int) -> Study:
@@ -41,6 +43,12 @@ def late_images_warning(study: Study) -> str | None:
     if study.completed_by_id is None:
         return None
     return f"This study is incomplete: more images came later. Study {study.completed_by_id} holds them all."
+
+
+def file_name_for(study: Study, name: str) -> str:
+    """Give a file that is saved a name that says whose it is, and that any system takes."""
+    patient = re.sub(r"[\W_]+", "-", study.patient.code).strip("-")[:MAX_PATIENT_LETTERS]
+    return "_".join(filter(None, (patient, f"study-{study.id}", name)))
 
 
 def cohort_names(store: Store) -> list[str]:

@@ -60,6 +60,13 @@ def find_studies(
         return list(session.scalars(query.order_by(keys[order], Study.id.desc())))
 
 
+def next_to_review(store: Store, order: Sequence[int], *, after: int) -> int | None:
+    """Find the study that waits for review next in a list of studies, going round from its end to its start."""
+    waiting = set(find_studies(store, statuses=["to review"])) - {after}
+    start = order.index(after) if after in order else 0
+    return next((number for number in (*order[start:], *order[:start]) if number in waiting), None)
+
+
 def with_newest_run(query: Select) -> Select:
     """Join each study to its newest run. One that was cancelled counts only where there is no other."""
     other = aliased(Run)

@@ -26,7 +26,9 @@ def report_pdf(store: Store, run_id: int) -> bytes:
 
 def _whose(stored: StoredRun) -> str:
     study = stored.study
-    return f"Patient {study.patient}. Visit: {study.visit_date or 'date unknown'}. Study {study.id}, run {stored.run.id}."
+    return (
+        f"Patient {study.patient}. Visit: {study.visit_date or 'date unknown'}. Study {study.id}, run {stored.run.id}."
+    )
 
 
 def _story(stored: StoredRun) -> Iterator[Flowable]:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from analysis.errors import InputError
 from analysis.workflows.jobs.queue import open_queue
+from analysis.workflows.kinds import Correction
 from analysis.workflows.records.blob_keeping import writing_with_blobs
 from analysis.workflows.records.rows import read_rows
 from analysis.workflows.records.runs import add_results, add_run, check_newest, finished_fields, log_event, newest_run
@@ -51,6 +52,13 @@ def correct(store: Store, run_id: int, correction: Any, *, seen_run_id: int | No
     seen = stored_run(store, seen_run_id) if seen_run_id else stored
     if (corrected := stored.kind.correct(stored, correction, seen)) is None:
         return run_id
+    return record_correction(stored, corrected)
+
+
+def record_correction(stored: StoredRun, corrected: Correction) -> int:
+    """Add a corrected result as a finished run that stems from `stored`, and give its id."""
+    store = stored.store
+    run_id = stored.run.id
     marks = stored.marks if corrected.marks is None else corrected.marks
     fields = finished_fields(corrected.result) | {"headline": stored.kind.headline(corrected.result)}
     fields |= {"method": stored.run.method, "parent_id": run_id, "by_hand": corrected.by_hand}

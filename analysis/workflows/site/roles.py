@@ -35,7 +35,12 @@ def role_of(store: Store) -> str | None:
 
 def may(store: Store, role: str) -> bool:
     """Say whether the user has a role, or a higher one."""
-    return role_of(store) in ROLES[ROLES.index(role) :]
+    return reaches(role_of(store), role)
+
+
+def reaches(own: str | None, needed: str) -> bool:
+    """Say whether one role is another, or a higher one."""
+    return own in ROLES[ROLES.index(needed) :]
 
 
 def require(store: Store, role: str) -> None:

@@ -14,7 +14,7 @@ from analysis.workflows.report.pictures import grey_frames
 from analysis.workflows.site.roles import log_access
 from analysis.workflows.track.overlay import MAX_SIDE_PX, extent_px, overlaid, video_of
 from analysis.workflows.track.result import MotionResult
-from analysis.workflows.track.sections import curve_titles
+from analysis.workflows.track.sections import curve_titles, time_axis
 from analysis.workflows.track.stored import load_motion
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def _draw_key_frames(figure: Any, stored: StoredRun, result: MotionResult) -> No
 
 def _draw_curves(figure: Any, result: MotionResult) -> None:
     titles = curve_titles(directed=result.directed, has_scale=bool(result.calibration))
-    times, time_title = result.time_axis
+    times, time_title = time_axis(result)
     for axes, (name, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for curves in result.curves:
             pen = {"color": LEVEL_COLOURS[curves.upper_level], "dashes": LEVEL_DASHES[curves.upper_level] or (1, 0)}

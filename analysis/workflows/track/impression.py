@@ -13,6 +13,8 @@ from analysis.measures.motion.rows import SegmentCurves, SegmentFinding
 from analysis.workflows.impression import MEASURED, Line, flagged_first
 from analysis.workflows.track.result import MotionResult
 
+NEAR_LIMIT = " That is within its error of a limit."
+
 
 def impression_of(result: MotionResult) -> list[Line]:
     """Give a line for each segment, head to foot, with the flagged ones first."""
@@ -37,11 +39,12 @@ def segment_line(segment: SegmentFinding, criteria: str | Mapping[str, Any], *, 
         slide = figure(segment.translation_range_pct, 0, "% of its depth")
     subject = f"{name}, fused," if segment.criteria == FUSION else name
     ranges = f"{subject} {turn} and slides {slide}."
+    closeness = NEAR_LIMIT if segment.near_limit else ""
     if segment.finding == Finding.FLAGGED:
         excesses = ", and ".join(_excesses(segment, criteria_of(criteria)).values())
-        return Line(term, f"{subject} {excesses}." if excesses else ranges, levels, frame, detail=ranges)
+        return Line(term, (f"{subject} {excesses}." if excesses else ranges) + closeness, levels, frame, detail=ranges)
     if segment.finding == Finding.CLEAR:
-        return Line(term, ranges, levels, frame)
+        return Line(term, ranges + closeness, levels, frame)
     if segment.reason == NOT_COVERED:
         return Line(MEASURED, ranges, levels, frame, detail=segment.reason)
     return Line(term, f"{name}: {segment.reason}", levels, frame, detail=ranges)

@@ -20,6 +20,7 @@ from analysis.workflows.tables import ERRORS, MEASURES, PHASES, SCORES, SEGMENTS
 from analysis.workflows.track import cohort, exports, sections
 from analysis.workflows.track.changes import describe_marks_change, describe_options_change
 from analysis.workflows.track.checks import check_options, check_request
+from analysis.workflows.track.correcting import measure_same_track
 from analysis.workflows.track.impression import impression_of
 from analysis.workflows.track.measuring import measure_clip
 from analysis.workflows.track.pipeline import analyse_cine
@@ -45,6 +46,7 @@ POSE = {
     "angle_deg": Measure("Angle", "Of the width axis, clockwise on screen", DEGREES),
 }
 CONFIDENCE = {"confidence": Measure("Confidence", "From 0 to 1")}
+NO_SEGMENT = "No two marked vertebrae are neighbours. Mark a neighbour to measure a segment."
 JUDGING_OPTIONS = ("criteria", "fused", "pixel_mm", "scale", "anterior", "view")
 
 
@@ -63,6 +65,7 @@ class ClipKind(XRayKind):
 
     options_beside_boxes = staticmethod(options_beside_boxes)  # type: ignore[assignment]
     load = staticmethod(load_motion)
+    result_at_once = staticmethod(measure_same_track)
     impression = staticmethod(impression_of)  # type: ignore[assignment]
     picture = staticmethod(exports.report_picture)
     thumbnail = staticmethod(exports.thumbnail)
@@ -108,8 +111,8 @@ class ClipKind(XRayKind):
         return options.tracker
 
     def name_run(self, options: TrackOptions) -> str:
-        """Name a run after its tracker."""
-        return f"Tracked with {options.tracker}"
+        """Name a run, after its tracker if that is not the usual one."""
+        return "Measured" if options.tracker == TrackOptions().tracker else f"Tracked with {options.tracker}"
 
     def describe_change(self, before: Request, after: Request) -> str:
         """Say which boxes and options differ."""
@@ -157,7 +160,7 @@ class ClipKind(XRayKind):
             return None
         earlier = load_motion(stored)
         result = measure_clip(earlier.tracked, options, truth=stored.truth, model_version=earlier.model_version)
-        change = f"Judged again: {describe_options_change(before, options) or 'a slightly different scale'}"
+        change = f"Changed the settings: {describe_options_change(before, options) or 'a slightly different scale'}"
         return Correction(for_the_store(result), asdict(options), change, by_hand=False)
 
     def sections(self, result: Result) -> list[Section]:
@@ -168,7 +171,7 @@ class ClipKind(XRayKind):
     def warnings(self, result: Result) -> list[str]:
         """List the doubts about the marks, the view and the tracker."""
         assert isinstance(result, MotionResult)
-        return warnings_of(result.tracked, result.options)
+        return [*warnings_of(result.tracked, result.options), *([] if result.segments else [NO_SEGMENT])]
 
     def downloads(self) -> dict[str, tuple[str, Callable[[StoredRun], bytes]]]:
         """Offer the overlay as a video."""

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from analysis.measures.catalogue import UNKNOWN, figure, labelled, measures_of, shown
 from analysis.measures.motion.criteria import FUSION, FUSION_LIMITS, criteria_of
 from analysis.measures.motion.rows import SegmentCurves, SegmentFinding, SegmentMeasures
@@ -72,6 +74,12 @@ def curve_titles(*, directed: bool, has_scale: bool) -> dict[str, str]:
         "angle_deg": f"{declared['angle_deg'].label} (°, {turn} positive)",
         translation: f"{declared['translation_mm'].label} ({unit}, {slide} positive)",
     }
+
+
+def time_axis(result: MotionResult) -> tuple[np.ndarray, str]:
+    """Give what curves are drawn against, with its title: each frame's time, or its number where there is no timing."""
+    times_s = result.tracked.times_s
+    return (times_s, "Time (s)") if np.isfinite(times_s).all() else (np.arange(len(times_s)), "Frame")
 
 
 def criteria_text(choice: str | Mapping[str, Any], segments: Sequence[SegmentFinding]) -> str:

@@ -17,7 +17,7 @@ FLUOROSCOPY = {"XA", "RF"}
 NO_PATIENT_ID = "The images have no patient id. Send them again with one."
 CAPTURED_STILLS = (
     "These are single captured pictures, such as a scanned form or a dose screen. "
-    "If they do show a spine, import them by hand."
+    "If they do show a spine, import them alone on the page."
 )
 
 
@@ -26,11 +26,14 @@ def is_our_own(header: Dataset) -> bool:
     return header.get("Manufacturer") == PROGRAM
 
 
-def label_for(header: Dataset, cohort: str) -> Label:
-    """Sort an object. A DICOM study's CT series are one parcel, its radiographs another, and each clip one more."""
+def label_for(header: Dataset, cohort: str, *, is_attended: bool = False) -> Label:
+    """Sort an object. A DICOM study's CT series are one parcel, its radiographs another, and each clip one more.
+
+    Where the import `is_attended`, someone can type a missing patient id.
+    """
     patient_id, issuer, study_uid = (_text(header, name) for name in FIELDS[:3])
     modality = _text(header, "Modality")
-    problem = "" if patient_id else NO_PATIENT_ID
+    problem = "" if patient_id or is_attended else NO_PATIENT_ID
     if "Rows" not in header or modality not in {"CT", *X_RAY_MODALITIES}:
         part = modality if re.fullmatch("[A-Z]{2,8}", modality) else "of another kind"
         problem = f"The objects are {part}. Spinetrace measures CT, radiographs and X-ray fluoroscopy only."

@@ -1,45 +1,50 @@
 // Marking vertebrae on a frame, and measuring an object of known size.
 
+import { bearing, distance, isOutline, meanOf, moved, rectangleBetween } from "../viewer/geometry.js";
+import { Pane } from "../viewer/pane.js";
+import { add, addLabel, showPicture } from "../viewer/svg.js";
+import { viewerOf } from "../viewer/viewer.js";
 import { countedName, freeBodyAt, isAboutAsWide, shiftedNames } from "./found_bodies.js";
-import { bearing, distance, isOutline, meanOf, moved, rectangleBetween } from "./geometry.js";
-import { addGreyWindow } from "./grey_window.js";
 import { drawMark, grips } from "./mark_drawing.js";
-import { finderIn, lastingState } from "./mount.js";
-import { add, addLabel, pointIn, setAttributes, unitOf, zoomedByWheel } from "./svg.js";
+import { namingCommands } from "./mark_editing.js";
 
 const ONE_DEGREE = Math.PI / 180;
 const NUDGES = {
-  ArrowLeft: { right: -1 },
-  ArrowRight: { right: 1 },
-  ArrowUp: { down: -1 },
-  ArrowDown: { down: 1 },
-  "[": { radians: -ONE_DEGREE },
-  "]": { radians: ONE_DEGREE },
+  ArrowLeft: { label: "Nudge the box left", right: -1 },
+  ArrowRight: { label: "Nudge the box right", right: 1 },
+  ArrowUp: { label: "Nudge the box up", down: -1 },
+  ArrowDown: { label: "Nudge the box down", down: 1 },
+  "[": { label: "Turn the box anticlockwise", radians: -ONE_DEGREE },
+  "]": { label: "Turn the box clockwise", radians: ONE_DEGREE },
 };
-const NAME_SHIFTS = { PageUp: -1, PageDown: 1 };
 const MAX_LISTED_FRAMES = 12;
-// A press that ends within this many screen pixels is a click.
-const CLICK_PX = 5;
+const HINT =
+  "Click a body, or drag across it, and the box fits itself to the bone. Drag a box, its knob or its corners to " +
+  "correct it. A dashed box is the track. Shift and drag moves the picture.";
 
-/** @param {import("./mount.js").Mount} mount */
-export default function boxMarker({ data, parentElement, setStateValue }) {
-  const find = finderIn(parentElement);
-  const [svg, nextName, selectedName] = [".screen", ".next", ".name"].map(find);
+/** @param {import("../viewer/viewer.js").Viewer} viewer */
+function markingScene(viewer) {
+  const { find } = viewer;
+  const [nextName, selectedName] = [".next", ".name"].map(find);
+  let { data } = viewer;
   const levels = Object.keys(data.colours);
-  const whole = [0, 0, ...data.size];
-  // Head to foot, with the place just past each end.
-  const [above, below] = data.spare.map((corners) => ({ corners, confidence: 0 }));
-  const column = data.found.length ? [above, ...data.found, below] : [];
-  const state = lastingState(parentElement, {
+  const state = {
     marks: data.marks,
     ruler: null,
     // How far the names were shifted, which the track's must follow.
     shift: 0,
-    view: whole,
     past: [],
     selected: null,
     drag: null,
     isMeasuring: false,
+  };
+  const pane = new Pane(viewer, find(".screen"), {
+    name: () => (data.isClip ? "clip" : `film ${data.frame}`),
+    home: () => [0, 0, ...data.size],
+    gestureAt(anchor, target) {
+      startDrag(anchor, grips.get(target));
+      return { move: followDrag, end: () => endDrag({ isClick: false }), click: () => endDrag({ isClick: true }) };
+    },
   });
   const marksHere = () => state.marks.filter((mark) => mark.frame === data.frame);
   const snapshot = () =>
@@ -58,9 +63,10 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
   }
 
   function draw() {
-    svg.setAttribute("viewBox", state.view.join(" "));
     const layer = find(".boxes");
-    const unit = unitOf(svg);
+    const unit = pane.show();
+    showPicture(find("image"), data.picture, [-0.5, -0.5, ...data.size]);
+    layer.setAttribute("display", viewer.kept.showsMarks ? "" : "none");
     layer.replaceChildren();
     const tracked = state.shift ? shiftedNames(data.tracked, state.shift, data.usualLevels, levels) : data.tracked;
     for (const mark of tracked) {
@@ -75,21 +81,9 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
       add(layer, "polyline", { points: state.ruler.join(" "), stroke: "#fff", "pointer-events": "none" });
       addLabel(layer, ` ${distance(from, to).toFixed(1)} px`, to, { colour: "#fff", unit });
     }
-    find(".remove").disabled = !state.selected;
-    find(".unsnap").disabled = !state.selected?.drawn;
-    find(".confirm").hidden = state.marks.every((mark) => mark.isCertain);
-    for (const button of [".names-up", ".names-down"]) find(button).disabled = !state.marks.length;
-    find(".undo").disabled = !state.past.length;
-    find(".ruler").hidden = !data.isClip;
-    find(".ruler").setAttribute("aria-pressed", state.isMeasuring);
     find("output").textContent = markedFramesText();
     selectedName.disabled = !state.selected;
     selectedName.value = state.selected?.level ?? "";
-  }
-
-  function change(changes) {
-    Object.assign(state, changes);
-    draw();
   }
 
   /** Tell the page what is drawn. `before` is what undoing this change brings back, if anything changed. */
@@ -101,8 +95,7 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
         mark.isOutline = mark === state.selected;
       }
     }
-    setStateValue("drawn", snapshot());
-    draw();
+    viewer.mount.setStateValue("drawn", snapshot());
   }
 
   function undo() {
@@ -143,6 +136,9 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
 
   /** Fit a new mark to the body under it, if there is one. A click takes its name from the column. */
   function snap(mark, { isClick }) {
+    // Head to foot, with the place just past each end.
+    const [above, below] = data.spare.map((corners) => ({ corners, confidence: 0 }));
+    const column = data.found.length ? [above, ...data.found, below] : [];
     const others = marksHere().filter((other) => other !== mark);
     const body = freeBodyAt(meanOf(mark.corners), isClick ? column : data.found, others);
     if (!body || !(isClick || isAboutAsWide(mark.corners, body.corners))) return;
@@ -156,7 +152,6 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
 
   function unsnap() {
     const mark = state.selected;
-    if (!mark.drawn) return;
     const before = snapshot();
     Object.assign(mark, { corners: mark.drawn, drawn: undefined, placed: Array(4).fill(false), confidence: null });
     commit(before);
@@ -174,15 +169,14 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
     return mark;
   }
 
-  function startDrag(event) {
-    if (event.button !== 0) return;
-    const anchor = pointIn(svg, event);
+  function startDrag(anchor, grip) {
     const before = snapshot();
-    const grip = grips.get(event.target);
     const action = state.isMeasuring ? "ruler" : (grip?.action ?? "draw");
     const mark = markToDrag(action, grip, anchor);
-    svg.setPointerCapture(event.pointerId);
-    change({ selected: mark, drag: { action, corner: grip?.corner, anchor, before, corners: mark?.corners } });
+    Object.assign(state, {
+      selected: mark,
+      drag: { action, corner: grip?.corner, anchor, before, corners: mark?.corners },
+    });
   }
 
   function draggedCorners({ action, corner, anchor, corners }, point) {
@@ -193,27 +187,20 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
     return moved(corners, { right: point[0] - anchor[0], down: point[1] - anchor[1] });
   }
 
-  function followDrag(event) {
-    if (!state.drag) return;
-    const point = pointIn(svg, event);
+  function followDrag(point) {
     if (state.drag.action === "ruler") state.ruler = [state.drag.anchor, point];
     else state.selected.corners = draggedCorners(state.drag, point);
-    draw();
   }
 
-  function endDrag() {
-    if (!state.drag) return;
+  function endDrag({ isClick }) {
     const { action, before } = state.drag;
     const mark = state.selected;
     const rulerLength = state.ruler ? distance(state.ruler[0], state.ruler[1]) : 0;
-    if (action === "draw") snap(mark, { isClick: distance(mark.corners[0], mark.corners[2]) < CLICK_PX * unitOf(svg) });
+    if (action === "draw") snap(mark, { isClick });
     else if (mark && String(mark.corners) !== String(state.drag.corners)) mark.confidence = null;
     const isSound = mark ? isOutline(mark.corners, data.minSidePx) : rulerLength >= data.minSidePx;
     Object.assign(state, { drag: null, isMeasuring: false });
-    if (!isSound) {
-      restore(before);
-      return draw();
-    }
+    if (!isSound) return restore(before);
     if (action === "draw") {
       const isReplaced = (other) => other !== mark && other.frame === mark.frame && other.level === mark.level;
       state.marks = state.marks.filter((other) => !isReplaced(other));
@@ -222,47 +209,64 @@ export default function boxMarker({ data, parentElement, setStateValue }) {
     commit(JSON.stringify(before) === JSON.stringify(snapshot()) ? null : before);
   }
 
-  function takeKey(event) {
-    if (state.drag) return;
-    if (event.key === "z" && (event.ctrlKey || event.metaKey)) return undo();
-    if (NAME_SHIFTS[event.key]) {
-      event.preventDefault();
-      return shiftNames(NAME_SHIFTS[event.key]);
-    }
-    if (!state.selected) return;
-    if (event.key === "u") return unsnap();
-    if (["Delete", "Backspace"].includes(event.key)) return remove();
-    if (!NUDGES[event.key]) return;
-    event.preventDefault();
+  function nudge(movement) {
     const before = snapshot();
-    Object.assign(state.selected, { corners: moved(state.selected.corners, NUDGES[event.key]), confidence: null });
+    Object.assign(state.selected, { corners: moved(state.selected.corners, movement), confidence: null });
     commit(before);
   }
 
-  addGreyWindow(find(".viewer"));
-  if (!nextName.options.length) {
-    for (const level of levels) {
-      nextName.add(new Option(level));
-      selectedName.add(new Option(level));
-    }
-    nextName.value = "L1";
+  for (const level of levels) {
+    nextName.add(new Option(level));
+    selectedName.add(new Option(level));
   }
-  if (state.selected?.frame !== data.frame) state.selected = null;
-  setAttributes(find("image"), { href: data.picture, width: data.size[0], height: data.size[1] });
-  svg.onpointerdown = startDrag;
-  svg.onpointermove = followDrag;
-  svg.onpointerup = endDrag;
-  svg.onpointercancel = endDrag;
-  svg.onkeydown = takeKey;
-  svg.onwheel = (event) => change({ view: zoomedByWheel(svg, event, state.view, whole) });
-  find(".fit").onclick = () => change({ view: whole });
-  find(".ruler").onclick = () => change({ isMeasuring: !state.isMeasuring });
-  find(".remove").onclick = remove;
-  find(".undo").onclick = undo;
-  find(".unsnap").onclick = unsnap;
-  find(".confirm").onclick = confirmNames;
-  find(".names-up").onclick = () => shiftNames(-1);
-  find(".names-down").onclick = () => shiftNames(1);
-  selectedName.onchange = rename;
-  draw();
+  nextName.value = "L1";
+  selectedName.onchange = () => {
+    rename();
+    viewer.draw();
+  };
+  const hasSelection = () => Boolean(state.selected) && !state.drag;
+  const naming = namingCommands(() => state.marks.length > 0, shiftNames);
+  return {
+    draw,
+    hint: () => (state.past.length ? "" : HINT),
+    update() {
+      ({ data } = viewer);
+      if (state.selected?.frame !== data.frame) state.selected = null;
+    },
+    commands: [
+      { label: "Remove the box", key: "Delete", place: "tools", when: hasSelection, run: remove },
+      {
+        label: "Unsnap",
+        key: "U",
+        place: "tools",
+        when: () => hasSelection() && Boolean(state.selected.drawn),
+        run: unsnap,
+      },
+      {
+        label: "The names are right",
+        key: "Y",
+        place: "tools",
+        when: () => state.marks.some((one) => !one.isCertain),
+        run: confirmNames,
+      },
+      ...naming,
+      {
+        label: "Ruler",
+        key: "L",
+        place: "tools",
+        when: () => data.isClip,
+        isOn: () => state.isMeasuring,
+        run: () => Object.assign(state, { isMeasuring: !state.isMeasuring }),
+      },
+      { label: "Undo", key: "Ctrl+Z", place: "tools", when: () => state.past.length > 0 && !state.drag, run: undo },
+      ...Object.entries(NUDGES).map(([key, { label, ...movement }]) => ({
+        label,
+        key,
+        when: hasSelection,
+        run: () => nudge(movement),
+      })),
+    ],
+  };
 }
+
+export default viewerOf(markingScene);

@@ -1,7 +1,5 @@
 // Drawing into an SVG picture, and reading the pointer in that picture's units.
 
-import { zoomed } from "./geometry.js";
-
 const SVG = "http://www.w3.org/2000/svg";
 const LABEL_SIZE_PX = 14;
 
@@ -59,13 +57,12 @@ export function unitOf(svg) {
 }
 
 /**
- * Give a picture's view box after a turn of the wheel over it.
- * @param {SVGSVGElement} svg
- * @param {WheelEvent} event
- * @param {number[]} view
- * @param {number[]} whole
+ * Show a picture over a box. One that is there already is left alone, since it would be decoded again.
+ * @param {Element} image
+ * @param {string} address
+ * @param {number[]} box
  */
-export function zoomedByWheel(svg, event, view, whole) {
-  event.preventDefault();
-  return zoomed(view, whole, pointIn(svg, event), event.deltaY > 0);
+export function showPicture(image, address, [x, y, width, height]) {
+  if (image.getAttribute("href") !== address) image.setAttribute("href", address);
+  setAttributes(image, { x, y, width, height });
 }

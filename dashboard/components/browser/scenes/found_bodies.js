@@ -1,6 +1,6 @@
 // Using the bodies that the finder saw, and naming marks from their neighbours. Nothing here touches the page.
 
-import { distance, meanOf, middleOfSide } from "./geometry.js";
+import { distance, meanOf, middleOfSide } from "../viewer/geometry.js";
 
 /** @typedef {import("./mark_drawing.js").Mark} Mark */
 /** @typedef {Partial<Mark> & {corners: number[][]}} Body One past the column's end has no name. */

@@ -1,6 +1,5 @@
-"""Showing measured films, blinking between them, and taking a reader's corrections."""
+"""Measured films, as the viewer shows them."""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -15,19 +14,19 @@ from analysis.workflows.records.stored_run import StoredRun
 from analysis.workflows.report.colours import LEVEL_COLOURS
 from analysis.workflows.report.pictures import film_picture
 from analysis.workflows.tables import FILMS
-from dashboard.editing import corrections_made_in
+from dashboard.components.scene import Reel, Scene
 
 
-def show_films(stored: StoredRun, result: FilmsResult, *, may_edit: bool) -> list[tuple[int, Mapping[str, Any]]]:
-    """Draw the viewer, and give the corrections made in it that are new, each with the run it was made on."""
+def films_scene(stored: StoredRun, result: FilmsResult) -> Scene:
+    """Give each film's marks and drawings, with the pictures to follow."""
+    images = stored.study.images
     films = []
-    for facts, image, marked in zip(result.rows_of(FILMS), stored.study.images, result.marked, strict=True):
+    for facts, image, marked in zip(result.rows_of(FILMS), images, result.marked, strict=True):
         column = result.columns.get(facts.frame)
         alignment = result.alignments.get(facts.frame)
         films.append(
             {
                 "title": film_title(facts),
-                "picture": film_picture(stored.store, image),
                 "size": [image.columns, image.rows],
                 "marks": [_mark(box) for box in marked.boxes],
                 "drawings": [asdict(drawing) for drawing in drawings_on(facts.frame, result)],
@@ -36,8 +35,12 @@ def show_films(stored: StoredRun, result: FilmsResult, *, may_edit: bool) -> lis
                 "hips": (hips_px(column) if column else np.empty(0)).tolist(),
             }
         )
-    data = {"films": films, "colours": LEVEL_COLOURS, "mayEdit": may_edit}
-    return corrections_made_in("film_viewer", data, stored.run)
+    reel = Reel(
+        " ".join(image.blob for image in images),
+        len(images),
+        lambda part: [film_picture(stored.store, images[frame]) for frame in part],
+    )
+    return Scene("films", {"films": films, "colours": LEVEL_COLOURS}, reel)
 
 
 def _mark(box: Box) -> dict[str, Any]:

@@ -5,8 +5,12 @@
 /** @typedef {Point[]} Corners Four points, clockwise from the top left. */
 /** @typedef {number[]} ViewBox Left, top, width and height. */
 
-const ZOOM_STEP = 0.85;
-const MAX_ZOOM = 25;
+const ZOOM_STEP = 1.18;
+const MAX_ZOOM_IN = 25;
+const MAX_ZOOM_OUT = 6;
+// As a share of the shorter side of what is looked at.
+const CLOSE_UP_MARGIN = 0.6;
+const MAX_TICKS = 6;
 
 /**
  * Give the distance between two points.
@@ -93,19 +97,54 @@ export function isOutline(corners, minSide) {
 }
 
 /**
- * Give the view box after one turn of the wheel. The point stays under the pointer, and the view inside `whole`'s size.
+ * Give the view box after some notches of the wheel, outwards where positive. The point stays under the pointer.
  * @param {ViewBox} view
- * @param {ViewBox} whole
+ * @param {ViewBox} home The view that fits the picture, from which zooming is limited both ways.
  * @param {Point} about
- * @param {boolean} isOutwards
+ * @param {number} notches
  * @returns {ViewBox}
  */
-export function zoomed(view, whole, about, isOutwards) {
-  const [left, top, width, height] = view;
-  if (!isOutwards && width <= whole[2] / MAX_ZOOM) return view;
-  const scale = isOutwards ? 1 / ZOOM_STEP : ZOOM_STEP;
-  if (width * scale >= whole[2]) return whole;
+export function zoomed([left, top, width, height], home, about, notches) {
+  const size = Math.max(width, height);
+  const homeSize = Math.max(home[2], home[3]);
+  const scale = clamped(size * ZOOM_STEP ** notches, homeSize / MAX_ZOOM_IN, homeSize * MAX_ZOOM_OUT) / size;
   return [about[0] - (about[0] - left) * scale, about[1] - (about[1] - top) * scale, width * scale, height * scale];
+}
+
+/**
+ * Give the smallest view box that holds some points.
+ * @param {Point[]} points
+ * @returns {ViewBox}
+ */
+export function boxRound(points) {
+  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
+  const [left, top] = [Math.min(...xs), Math.min(...ys)];
+  return [left, top, Math.max(...xs) - left, Math.max(...ys) - top];
+}
+
+/**
+ * Give the view box that shows some points with their surroundings.
+ * @param {Point[]} points
+ * @returns {ViewBox}
+ */
+export function closeUp(points) {
+  const [left, top, width, height] = boxRound(points);
+  const margin = CLOSE_UP_MARGIN * Math.min(width, height);
+  return [left - margin, top - margin, width + 2 * margin, height + 2 * margin];
+}
+
+/**
+ * Give a few round values between two, for an axis.
+ * @param {number} low
+ * @param {number} high
+ */
+export function ticksBetween(low, high) {
+  const least = (high - low || 1) / MAX_TICKS;
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
+  const first = Math.ceil(low / step);
+  const ticks = Array.from({ length: Math.floor(high / step) - first + 1 }, (_, count) => (first + count) * step);
+  return ticks.map((tick) => Number(tick.toPrecision(6)) + 0);
 }
 
 /**

@@ -11,7 +11,7 @@ from analysis.geometry.levels import LEVELS, USUAL_LEVELS
 from analysis.geometry.poses import local_to_image
 from analysis.workflows.report.colours import LEVEL_COLOURS
 from analysis.workflows.review.offers import Offers
-from dashboard.components import component
+from dashboard.components import viewer_component
 
 NEXT_LEVELS = {
     level: next((below for below in LEVELS[number + 1 :] if below in USUAL_LEVELS), level)
@@ -27,6 +27,7 @@ def mark_boxes(
     *,
     tracked: Sequence[Box],
     offers: Offers,
+    study_id: int,
     is_clip: bool,
     key: str,
 ) -> tuple[list[Box], float | None]:
@@ -36,6 +37,7 @@ def mark_boxes(
     """
     marks = [_mark(box) for box in start]
     data = {
+        "study": study_id,
         "picture": picture,
         "size": size_xy,
         "frame": frame,
@@ -50,7 +52,7 @@ def mark_boxes(
         "minSidePx": MIN_BOX_PX,
     }
     untouched = {"drawn": {"marks": marks, "ruler": None}}
-    drawn = component("box_marker")(data=data, default=untouched, on_drawn_change=lambda: None, key=key)["drawn"]
+    drawn = viewer_component("marking")(data=data, default=untouched, on_drawn_change=lambda: None, key=key)["drawn"]
     boxes = [_box(mark, dict(zip(map(_key, marks), start, strict=True))) for mark in drawn["marks"]]
     # The femoral heads are not shown here, and stay with S1 wherever that is moved.
     hips = {box.frame: box.landmarks_px for box in start if box.level == "S1"}

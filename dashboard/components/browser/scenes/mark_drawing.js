@@ -1,7 +1,7 @@
 // How a vertebra's mark looks, and the handles by which it is changed.
 
-import { bearing, meanOf, middleOfSide } from "./geometry.js";
-import { add, addLabel } from "./svg.js";
+import { bearing, meanOf, middleOfSide } from "../viewer/geometry.js";
+import { add, addLabel } from "../viewer/svg.js";
 
 /**
  * @typedef {object} Mark

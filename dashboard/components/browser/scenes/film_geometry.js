@@ -1,5 +1,7 @@
 // Laying one film over another, and framing a film's marks. Nothing here touches the page.
 
+import { boxRound } from "../viewer/geometry.js";
+
 /**
  * How a film shows the vertebrae that were followed. A pose is x, y and a clockwise angle in degrees.
  * @typedef {{reference: number, scale: number, is_mirrored: boolean, poses: Record<string, number[]>}} Alignment
@@ -46,9 +48,7 @@ export function framesWith(films, frame) {
  */
 export function framed(points, size) {
   if (!points.length) return [0, 0, ...size];
-  const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
-  const [left, top] = [Math.min(...xs), Math.min(...ys)];
-  const [width, height] = [Math.max(...xs) - left, Math.max(...ys) - top];
+  const [left, top, width, height] = boxRound(points);
   const length = Math.max(width, height);
   const margin = MARGIN * length;
   return [left - margin, top - margin, width + 2 * margin + ROOM_FOR_FIGURES * length, height + 2 * margin];
