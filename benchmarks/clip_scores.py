@@ -1,17 +1,25 @@
 """Scoring a trajectory on a clip whose truth is exact."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import torch
 
 from analysis.geometry.boxes import Box
 from analysis.geometry.trajectory import Trajectory
 from analysis.imaging.box_table import read_boxes
+from analysis.imaging.cine import Cine
 from analysis.imaging.frames import Frames
 from analysis.imaging.study import read_cine
+from analysis.measures.motion.criteria import CRITERIA, DEFAULT_CRITERIA
+from analysis.measures.motion.instability import Judging, judge_segments
 from analysis.measures.motion.segments import measure_segments
+from analysis.progress import unreported
 from analysis.statistics.tracking_errors import pose_errors
+from analysis.tracking.clip import track_clip
+from analysis.tracking.interface import find_tracker
 from benchmarks.shared_data import DATA
 
 ROUTINE = ("routine", "routine-slip-mirrored")
@@ -43,6 +51,19 @@ def shared_clip(name):
 def simulated_clip(made):
     """A clip of our own simulator, marked on its first frame."""
     return Clip(made.cine.frames, made.truth.boxes_on(0), made.truth, made.truth.found, made.cine.calibration.pixel_mm)
+
+
+def findings_of(trajectory, pixel_mm):
+    """Each segment's ranges and their standard errors, as the product gives them."""
+    findings = judge_segments(measure_segments(trajectory), Judging(CRITERIA[DEFAULT_CRITERIA], pixel_mm))
+    columns = ["rotation_range_deg", "translation_range_mm", "rotation_sd_deg", "translation_sd_mm"]
+    return pd.DataFrame(map(vars, findings))[columns].astype(float).set_axis(["°", "mm", "SE °", "SE mm"], axis=1)
+
+
+def whole_track(frames, boxes, tracker="siamese", **parts):
+    """Track as the product does, with its checks for cuts and zooms."""
+    follow = partial(find_tracker(tracker).load(), device=torch.device("cpu"), progress=unreported, **parts)
+    return track_clip(follow, Cine(frames), boxes).trajectory
 
 
 def rms(values):

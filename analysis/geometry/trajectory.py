@@ -1,7 +1,7 @@
 """The poses of several vertebrae through a clip."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +14,15 @@ from analysis.geometry.poses import local_to_image
 class Trajectory:
     """`poses` is (frames, levels, 3), NaN where a vertebra is lost; `confidence` is (frames, levels), 0 to 1.
 
-    `shapes` holds a box of each level, head to foot, which gives its name, size and outline.
+    `shapes` holds a box of each level, head to foot, which gives its name, size and outline. `link_errors` is
+    (frames, levels - 1, 3), where the tracker knows it: the standard errors of each level's slide and lift on the next,
+    in px, and of its turn. Those of two frames add in quadrature to the error of the change between them.
     """
 
     shapes: tuple[Box, ...]
     poses: np.ndarray
     confidence: np.ndarray
+    link_errors: np.ndarray | None = None
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -37,13 +40,17 @@ class Trajectory:
         confidence = self.confidence[frames]
         poses[frames < 0] = np.nan
         confidence[frames < 0] = 0
-        return Trajectory(self.shapes, poses, confidence)
+        return Trajectory(
+            self.shapes, poses, confidence, None if self.link_errors is None else self.link_errors[frames]
+        )
 
     def of_levels(self, places: Sequence[int]) -> "Trajectory":
-        """Pick the levels at those places."""
-        return Trajectory(
-            tuple(self.shapes[place] for place in places), self.poses[:, places], self.confidence[:, places]
-        )
+        """Pick the levels at those places, in rising order."""
+        shapes = tuple(self.shapes[place] for place in places)
+        errors = self.link_errors
+        if errors is not None:
+            errors = np.sqrt(np.add.reduceat(errors[:, : places[-1]] ** 2, places[:-1], axis=1))
+        return Trajectory(shapes, self.poses[:, places], self.confidence[:, places], errors)
 
     def poses_of(self, level: str) -> np.ndarray:
         """Give one vertebra's poses, as (frames, 3)."""
@@ -67,7 +74,7 @@ class Trajectory:
     def without(self, dropped: np.ndarray) -> "Trajectory":
         """Give the same trajectory with no pose where `dropped` (frames, levels) is true."""
         poses = np.where(dropped[..., None], np.nan, self.poses)
-        return Trajectory(self.shapes, poses, np.where(dropped, 0, self.confidence))
+        return replace(self, poses=poses, confidence=np.where(dropped, 0, self.confidence))
 
     @classmethod
     def from_boxes(cls, boxes: Sequence[Box], frame_count: int) -> "Trajectory":

@@ -56,10 +56,14 @@ class Detail:
 
 
 class DetailFilter:
-    """Cuts windows of detail from a clip. Outside the X-ray field the detail is zero."""
+    """Cuts windows of detail from a clip. Outside the X-ray field the detail is zero.
 
-    def __init__(self, frames: Frames, body_px: float) -> None:
+    `lag` is the share of each frame that the machine carried into the next, which is taken out again.
+    """
+
+    def __init__(self, frames: Frames, body_px: float, lag: float = 0.0) -> None:
         self.frames = frames
+        self.lag = lag
         self.body_px = body_px
         self.bin_px = max(1, int(body_px / BINS_PER_BODY + 0.35))
         self._bins_xy, spare = np.divmod(frames.shape_yx[::-1], self.bin_px)
@@ -80,6 +84,8 @@ class DetailFilter:
         high = np.minimum(np.maximum(self._to_bins(high_px) + 2, low + 2), self._bins_xy).astype(int)
         part = np.s_[low[1] : high[1], low[0] : high[0]]
         detail = self._binned(self.frames[index], low, high)
+        if self.lag and index > 0:
+            detail = (detail - self.lag * self._binned(self.frames[index - 1], low, high)) / (1 - self.lag)
         field = self.field[part]
         # Without its mean, a picture and its negative give exactly opposite detail.
         detail -= cv2.mean(detail)[0]

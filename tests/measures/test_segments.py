@@ -43,6 +43,25 @@ def test_a_slide_is_given_in_millimetres_and_as_a_share_of_the_depth():
     )
 
 
+@pytest.mark.parametrize(
+    ("turn_deg", "slide_px", "finding", "is_near"),
+    [
+        (12, 8.2, Finding.CLEAR, True),
+        (12, 7.8, Finding.CLEAR, False),
+        (12, 9.8, Finding.FLAGGED, True),
+        (12, 10.2, Finding.FLAGGED, False),
+        (19.5, 0, Finding.CLEAR, True),
+        (25, 9.2, Finding.FLAGGED, False),
+    ],
+)
+def test_a_finding_within_two_errors_of_its_limit_says_so(turn_deg, slide_px, finding, is_near):
+    """The limits are 20° and 9 px, and each range's error is 0.5."""
+    errors = np.full((len(WAVE), 1, 3), 0.5 / np.sqrt(2))
+    one = judged(replace(pair(turn_deg, slide_px), link_errors=errors))
+    assert (one.finding, one.near_limit, "This is uncertain" in one.reason) == (finding, is_near, is_near)
+    assert (one.rotation_sd_deg, one.translation_sd_mm) == pytest.approx((0.5, 0.25))
+
+
 def test_without_a_scale_only_percentages_and_degrees_judge():
     finding = judged(pair(turn_deg=8, slide_px=10), pixel_mm=None)
     assert (finding.translation_range_mm, finding.finding) == (None, Finding.CLEAR)

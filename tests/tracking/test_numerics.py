@@ -18,10 +18,9 @@ def test_cyclic_reduction_agrees_with_a_dense_solver(count, side):
     dense = rng.uniform(-1, 1, (count * side, count * side)) * (np.abs(blocks - blocks[:, None]) <= 1)
     dense = dense + dense.T + 6 * side * np.eye(count * side)
     tiles = np.pad(dense, ((0, 0), (0, side))).reshape(count, side, count + 1, side)
-    each, right = np.arange(count), rng.normal(size=(count, side, 1))
-    solution, log_determinant = solve_tridiagonal(tiles[each, :, each], tiles[each, :, each + 1], right)
-    assert solution.ravel() == pytest.approx(np.linalg.solve(dense, right.ravel()))
-    assert log_determinant == pytest.approx(np.linalg.slogdet(dense).logabsdet)
+    each, right = np.arange(count), rng.normal(size=(count, side, 2))
+    solution = solve_tridiagonal(tiles[each, :, each], tiles[each, :, each + 1], right)
+    assert solution.reshape(-1, 2) == pytest.approx(np.linalg.solve(dense, right.reshape(-1, 2)))
 
 
 def test_block_products_sum_each_square():

@@ -7,9 +7,16 @@ import pytest
 import torch
 
 from analysis.imaging.frames import Frames
+from analysis.measures.motion.criteria import CRITERIA
+from analysis.measures.motion.instability import Judging, judge_segments
 from analysis.measures.motion.segments import measure_segments
 from analysis.networks.devices import choose_device
 from analysis.progress import unreported
+from analysis.simulation.detector import Detector, processed
+from analysis.simulation.fluoroscopy import Clutter, simulate_clip
+from analysis.simulation.movement import Movement
+from analysis.tracking.detail import DetailFilter, body_size_px
+from analysis.tracking.lag import measure_lag
 from analysis.tracking.siamese import tracker as siamese
 
 
@@ -37,6 +44,31 @@ def test_it_recovers_the_simulated_poses_and_the_whole_slip(clip, plain):
     ours, true = (np.ptp(measure_segments(one)[3].translation_px) * 0.7 for one in (plain, clip.truth))
     assert ours == pytest.approx(true, abs=0.4)
     assert ranges(plain) == pytest.approx(ranges(clip.truth), abs=0.7)
+
+
+@pytest.mark.parametrize("lag", [0, 0.6])
+def test_the_lag_is_read_from_the_picture(lag, clip):
+    frames = Frames(processed(clip.cine.frames, Detector(pixel_mm=0.7, lag=lag, sharpening=1.5)))
+    detail = DetailFilter(frames, body_size_px(clip.truth.shapes))
+    assert measure_lag(detail, clip.truth.poses, clip.truth.found) == pytest.approx(lag, abs=0.1)
+
+
+def test_lag_and_sharpening_make_no_slide_and_the_errors_cover_the_truth(clip):
+    frames = processed(clip.cine.frames, Detector(pixel_mm=0.7, lag=0.6, sharpening=1.5))
+    judging = Judging(CRITERIA["white-panjabi"], 0.7)
+    ours, true = (
+        judge_segments(measure_segments(one), judging) for one in (tracked(frames, clip.truth.boxes_on(0)), clip.truth)
+    )
+    for one, truth in zip(ours, true, strict=True):
+        assert abs(one.translation_range_mm - truth.translation_range_mm) < 2 * one.translation_sd_mm < 1
+        assert abs(one.rotation_range_deg - truth.rotation_range_deg) < 2 * one.rotation_sd_deg < 1.5
+
+
+def test_a_level_that_screws_hold_reads_still(anatomy):
+    movement = Movement(frame_count=36, frames_per_s=4, turn_deg={"L3": 0.0})
+    metal = Clutter(implants=("L3", "L4"), cages=("L3",))
+    fused = simulate_clip(anatomy, movement, Detector(shape_yx=(420, 380), pixel_mm=0.7), metal)
+    assert ranges(tracked(fused.cine.frames, fused.truth.boxes_on(0)))[2] < 0.3
 
 
 def test_polarity_does_not_matter(clip, plain):

@@ -18,6 +18,8 @@ MAX_HARMLESS_GAP_SHARE = 0.025
 MIN_TRACKED_SHARE = 0.6
 # No body is deeper than this, so a small enough percentage is within a limit in mm at any scale.
 MAX_BODY_DEPTH_MM = 50
+# A range is near its limit within this many standard errors.
+NEAR_LIMIT_ERRORS = 2
 NO_CRITERIA = "No criteria"
 NOT_COVERED = "The criteria do not cover this level."
 NAME_IN_DOUBT = "The finding depends on which level this is, and the names are uncertain. Confirm or correct them."
@@ -39,6 +41,23 @@ class Judging:
     film_names: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class _Test:
+    """One of a segment's ranges against its limit. `ends` are the frames between which it was measured."""
+
+    measure: str
+    unit: str
+    value: float
+    error: float | None
+    limit: float
+    is_exceeded: bool
+    ends: Sequence[int]
+
+    @property
+    def is_near(self) -> bool:
+        return self.error is not None and abs(self.value - self.limit) <= NEAR_LIMIT_ERRORS * self.error
+
+
 def judge_segments(segments: Sequence[Segment], judging: Judging) -> list[SegmentFinding]:
     """Give each segment's ranges and finding.
 
@@ -50,7 +69,9 @@ def judge_segments(segments: Sequence[Segment], judging: Judging) -> list[Segmen
         namings = [segment, *(_renamed(segment) if segment.upper in judging.uncertain_levels else ())]
         own, *others = (_judged(one, judging, effort_doubt) for one in namings)
         hangs_on_name = {Finding.FLAGGED, Finding.CLEAR} <= {one.finding for one in (own, *others)}
-        findings.append(replace(own, finding=Finding.NOT_ASSESSABLE, reason=NAME_IN_DOUBT) if hangs_on_name else own)
+        if hangs_on_name:
+            own = replace(own, finding=Finding.NOT_ASSESSABLE, reason=NAME_IN_DOUBT, near_limit=None)
+        findings.append(own)
     return findings
 
 
@@ -81,12 +102,12 @@ def _judged(segment: Segment, judging: Judging, effort_doubt: str | None) -> Seg
     pixel_mm = judging.pixel_mm
     rotation = _range(segment.angle_deg)
     finding, reason = _verdict(segment, judging, effort_doubt)
-    rotation_sd = translation_sd = None
-    if rotation is not None and segment.errors is not None:
-        rotation_sd = float(np.hypot(*segment.errors[_ends(segment.angle_deg), 2]))
-        translation_sd = (
-            float(np.hypot(*segment.errors[_ends(segment.translation_px), 0]) * pixel_mm) if pixel_mm else None
-        )
+    rotation_sd, translation_sd_px = _errors(segment)
+    near_limit = None
+    if finding != Finding.NOT_ASSESSABLE and rotation_sd is not None:
+        doubt = _doubt_of_the_limit(_tests(segment, judging))
+        near_limit = doubt is not None
+        reason = f"{reason} {doubt}" if doubt else reason
     criteria = FUSION if segment.name in judging.fused else judging.criteria.name
     return SegmentFinding(
         segment=segment.name,
@@ -98,9 +119,10 @@ def _judged(segment: Segment, judging: Judging, effort_doubt: str | None) -> Seg
         reason=reason,
         tracked_pct=100 * float(np.isfinite(segment.angle_deg).mean()),
         rotation_sd_deg=rotation_sd,
-        translation_sd_mm=translation_sd,
+        translation_sd_mm=translation_sd_px * pixel_mm if translation_sd_px is not None and pixel_mm else None,
         whole_movement=rotation is not None and not (effort_doubt or _missed_an_end(segment.angle_deg)),
         view=judging.view,
+        near_limit=near_limit,
     )
 
 
@@ -113,7 +135,7 @@ def _verdict(segment: Segment, judging: Judging, effort_doubt: str | None) -> tu
         return Finding.NOT_ASSESSABLE, f"{subject} frontal, and no criteria cover side-bending."
     if not (is_fused or segment.name in judging.criteria.rotation_deg):
         return Finding.NOT_ASSESSABLE, NOT_COVERED
-    if excesses := _excesses(segment, judging):
+    if excesses := [_excess(test, judging) for test in _tests(segment, judging) if test.is_exceeded]:
         return Finding.FLAGGED, " ".join([*(["The fused level moves."] if is_fused else []), *excesses])
     if _missed_an_end(segment.angle_deg):
         doubt = judging.doubt or "Tracking may have missed the end of the movement."
@@ -130,27 +152,57 @@ def _verdict(segment: Segment, judging: Judging, effort_doubt: str | None) -> tu
     return Finding.CLEAR, f"The fused level moves by under {FUSED_ROTATION_DEG:g}° and {FUSED_TRANSLATION_MM:g} mm."
 
 
-def _excesses(segment: Segment, judging: Judging) -> list[str]:
-    """Say which limits a segment passes, where, and by how much. A fused level need only reach one."""
+def _tests(segment: Segment, judging: Judging) -> list[_Test]:
+    """Hold each range that has a limit against it. A fused level need only reach one."""
     is_fused = segment.name in judging.fused
     limits: tuple[float | None, ...] = (FUSED_ROTATION_DEG, None, FUSED_TRANSLATION_MM)
     if not is_fused:
         limits = (judging.criteria.rotation_deg[segment.name], *judging.criteria.translation_limits(segment.name))
     limit_deg, limit_pct, limit_mm = limits
-    sentences = []
-    for measure, curve, limit, unit in (
-        ("Rotation", segment.angle_deg, limit_deg, "°"),
-        ("Translation", segment.translation_px * (judging.pixel_mm or np.nan), limit_mm, " mm"),
-        ("Translation", segment.translation_pct, limit_pct, "%"),
+    error_deg, error_px = _errors(segment)
+    tests = []
+    for measure, unit, curve, error, scale, limit in (
+        ("Rotation", "°", segment.angle_deg, error_deg, 1.0, limit_deg),
+        ("Translation", " mm", segment.translation_px, error_px, judging.pixel_mm or np.nan, limit_mm),
+        ("Translation", "%", segment.translation_px, error_px, 100 / segment.upper_depth_px, limit_pct),
     ):
-        value = _range(curve)
-        if value is not None and limit is not None and (value > limit or (is_fused and value == limit)):
-            first, last = _ends(curve)
-            names = judging.film_names
-            where = f"from {names[first]} to {names[last]}" if names else f"from frame {first} to {last}"
-            excess = f"{value - limit:.1f}{unit} over the limit of {limit:g}{unit}"
-            sentences.append(f"{measure} of {value:.1f}{unit}, {where}, is {excess}.")
-    return sentences
+        value = _range(curve * scale)
+        if value is not None and limit is not None:
+            is_exceeded = value > limit or (is_fused and value == limit)
+            tests.append(_Test(measure, unit, value, error and error * scale, limit, is_exceeded, _ends(curve)))
+    return tests
+
+
+def _excess(test: _Test, judging: Judging) -> str:
+    """Say which limit a range passes, where, and by how much."""
+    first, last = test.ends
+    names = judging.film_names
+    where = f"from {names[first]} to {names[last]}" if names else f"from frame {first} to {last}"
+    excess = f"{test.value - test.limit:.1f}{test.unit} over the limit of {test.limit:g}{test.unit}"
+    return f"{test.measure} of {test.value:.1f}{test.unit}, {where}, is {excess}."
+
+
+def _doubt_of_the_limit(tests: Sequence[_Test]) -> str | None:
+    """Say that the finding could be the other one, if the ranges that decide it are within their error of a limit."""
+    exceeded = [test for test in tests if test.is_exceeded]
+    near = [test for test in exceeded or tests if test.is_near]
+    if not near or len(near) < len(exceeded):
+        return None
+    test = near[0]
+    return (
+        f"This is uncertain: the {test.measure.lower()} of {test.value:.1f} ± {test.error:.1f}{test.unit} is within "
+        f"two standard errors of the limit of {test.limit:g}{test.unit}."
+    )
+
+
+def _errors(segment: Segment) -> tuple[float | None, float | None]:
+    """The standard errors of the rotation range in degrees, and of the translation range in px."""
+    if segment.errors is None or _range(segment.angle_deg) is None:
+        return None, None
+    return (
+        float(np.hypot(*segment.errors[_ends(segment.angle_deg), 2])),
+        float(np.hypot(*segment.errors[_ends(segment.translation_px), 0])),
+    )
 
 
 def _ends(values: np.ndarray) -> list[int]:

@@ -47,7 +47,11 @@ class Segment:
 def measure_segments(
     trajectory: Trajectory, anterior: Side | None = None, errors: np.ndarray | None = None
 ) -> list[Segment]:
-    """Measure the angle between the two midplanes, and the offset of the two centres along their bisector."""
+    """Measure the angle between the two midplanes, and the offset of the two centres along their bisector.
+
+    `errors` (frames, levels, 3) are those of poses that were each found alone, as on films.
+    """
+    link_errors = trajectory.link_errors if errors is None else np.hypot(errors[:, :-1], errors[:, 1:])
     midplanes = {box.level: _midplane(trajectory.poses_of(box.level), box.outline_px) for box in trajectory.shapes}
     sign = -1 if anterior == "left" else 1
     segments = []
@@ -57,9 +61,9 @@ def measure_segments(
         angle_deg = wrap_deg(upper_deg - lower_deg)
         bisector_deg = lower_deg + angle_deg / 2
         along = turn(upper_centre - lower_centre, -bisector_deg)[:, 0]
-        both = (
-            None if errors is None else np.hypot(*(errors[:, trajectory.levels.index(one)] for one in (upper, lower)))
-        )
+        both = None
+        if link_errors is not None:
+            both = np.where(np.isnan(angle_deg[:, None]), np.nan, link_errors[:, trajectory.levels.index(upper)])
         segments.append(
             Segment(
                 upper=upper,

@@ -1,5 +1,7 @@
 """Gauss-Newton steps of the poses against their layers, with each block of pixels weighed by how still it stays."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -7,10 +9,10 @@ from analysis.tracking.siamese.blocks import BLOCK, block_products, block_sums, 
 from analysis.tracking.siamese.layers import Layers
 
 # In body sizes.
-TRUSTED_XY = (1.9, 1.2)
+TRUSTED_XY = (2.6, 1.4)
 SLOPE_BLUR = 0.023
 # A slope counts in full where it is this many times stronger than is usual, which is the template's own noise.
-CLEAR_SLOPE = 7.0
+CLEAR_SLOPE = 10.0
 # How much a block's unrest in this frame counts, against its unrest over the clip.
 MOMENT_SHARE = 0.5
 MIN_UNREST = 0.02
@@ -18,7 +20,22 @@ TRUSTED = 0.3
 DRIFT_BLUR = 0.02
 # It keeps a template of mere stripes solvable.
 RIDGE = 1 + 1e-6 * np.eye(4)
+# A layer's parts: above and below its middle, between these distances across it. Clutter is about as large as one.
+PART_EDGES = (-1.3, -0.75, -0.25, 0.25, 0.75, 1.3)
+PART_COUNT = 2 * (len(PART_EDGES) + 1)
+MAX_LEVERAGE = 0.8
 MAX_STEP = np.array([0.06, 0.06, 2.0])
+
+
+class Solution(NamedTuple):
+    """Each field's first two axes are the frame and the level."""
+
+    # In x, y, the angle and the gain.
+    steps: np.ndarray
+    # Of x, y and the angle, were each block's error its own.
+    variances: np.ndarray
+    # (3, parts): how far each part of the vertebra pulls the pose away from where the whole has put it.
+    dissent: np.ndarray
 
 
 class Aligner:
@@ -32,6 +49,8 @@ class Aligner:
         x = np.square(layers.x / body / TRUSTED_XY[0])
         y = np.square(layers.y / body / TRUSTED_XY[1])
         trust = np.exp(-x * x - y * y) * layers.share
+        block_x, block_y = (block_sums(axis).ravel() / BLOCK**2 / body for axis in (layers.x, layers.y))
+        self.parts = np.eye(PART_COUNT, dtype=np.float32)[2 * np.digitize(block_x, PART_EDGES) + (block_y > 1e-3)]
         # Residuals are probed with denoised slopes, because the template's own noise would stiffen the steps.
         softened = blurred(layers.templates, SLOPE_BLUR * body)
         clear = [_clear(slopes, trust, body) * trust for slopes in _slopes(softened)]
@@ -47,21 +66,29 @@ class Aligner:
         drifting = spread(block_products(drift, drift))
         self.steadiness = 1 / np.maximum(drifting / _usual(drifting, trusted), 1)
 
-    def solve(self, residuals: np.ndarray, gains: np.ndarray, relaxation: float) -> tuple[np.ndarray, np.ndarray]:
-        """Compute the steps (frames, levels, 4) and the poses' variances.
+    def solve(self, residuals: np.ndarray, gains: np.ndarray, relaxation: float) -> Solution:
+        """Compute each pose's step, and how far its blocks and its parts disagree about it.
 
         `residuals` is (frames, levels, rows, columns).
         """
         unrest = (1 - MOMENT_SHARE) * self.unrest + MOMENT_SHARE * spread(block_products(residuals, residuals))
-        weights = (self.steadiness / np.maximum(unrest / self.calm, 1) ** 2).reshape(*gains.shape, 1, -1)
+        weights = (self.steadiness / np.maximum(unrest / self.calm, 1)).reshape(*gains.shape, 1, -1)
         pulls = block_products(residuals[:, :, None], self.probes).reshape(*gains.shape, 4, -1) * weights
         curvature = (self.curvatures @ weights.mT).reshape(*gains.shape, 4, 4)
-        shares = np.linalg.inv(curvature * RIDGE + 1e-9 * np.eye(4)).astype(np.float32) @ pulls
+        inverse = np.linalg.inv(curvature * RIDGE + 1e-9 * np.eye(4)).astype(np.float32)
+        shares = inverse @ pulls
         # How much the blocks disagree measures clutter as well as noise.
         steps = shares.sum(axis=-1).astype(float)
         variances = np.square(shares[:, :, :3]).sum(axis=-1)
+        # A part that decides a pose alone agrees with it whatever it shows, so its pull is scaled up by its leverage.
+        stiffness = (self.curvatures @ (weights.mT * self.parts)).reshape(*gains.shape, 4, 4, -1)
+        effects = np.einsum("flij,fljkp->flikp", inverse[:, :, :3], stiffness)
+        leverage = np.einsum("fliip->flip", effects[:, :, :, :3]).clip(0, MAX_LEVERAGE)
+        dissent = shares[:, :, :3] @ self.parts - np.einsum("flikp,flk->flip", effects, steps)
+        dissent /= np.sqrt(1 - leverage)
         steps[..., :3] = (relaxation * steps[..., :3] / np.maximum(gains, 0.5)[..., None]).clip(-self.limit, self.limit)
-        return steps, variances / np.maximum(gains, 0.05)[..., None] ** 2
+        strength = np.maximum(gains, 0.05)[..., None]
+        return Solution(steps, variances / strength**2, dissent / strength[..., None])
 
     def effect_of(self, steps: np.ndarray, gains: np.ndarray) -> np.ndarray:
         """Compute what short steps take from the residuals, to first order."""

@@ -22,11 +22,11 @@ MAX_STRAY = np.array([0.7, 0.35])
 MAX_BEND_DEG = 35
 RETURN_TURNS_DEG = (0, -10, 10)
 # A longer step than this, in cells and radians, is looked at again from where it landed.
-LONG_STEP = np.array([3.5, 3.5, 0.07])
+LONG_STEP = np.array([4, 4, 0.1])
 # The marked frame counts as this many in the template, which holds it against drift.
 MARK_WEIGHT = 4
 # The template is a mean, which changes ever less. It is renewed when its frames have grown by this share, or number.
-RENEWAL_SHARE = 0.6
+RENEWAL_SHARE = 1.0
 RENEWAL_FRAMES = 24
 WIDE_OFFSETS = 1.2 * np.array([(x, y, 0) for x, y in itertools.product(range(-3, 4), range(-1, 2))])
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from analysis.geometry.poses import patch_to_image, relative
 from analysis.tracking.detail import BACKWARDS, Detail, DetailFilter
-from analysis.tracking.siamese.blocks import BLOCK
+from analysis.tracking.siamese.blocks import BLOCK, blurred
 
 # Lengths are in body sizes.
-LAYER_YX = (2.1, 4.1)
+LAYER_YX = (1.75, 4.1)
 PELVIS_YX = (4.2, 5.0)
 PELVIS_RISE = 0.8
 OWN_HALF_HEIGHT = 0.38
@@ -18,6 +18,10 @@ OWN_HALF_HEIGHT = 0.38
 MARGIN = 0.1
 PELVIS_SHARE = 0.25
 MOMENTUM = 0.3
+# The odds that detail is the pelvis's where it stays equally still on both, and how steeply they rise with stillness.
+PELVIS_ODDS = 0.08
+STILLNESS_POWER = 5
+STILLNESS_BLUR = 0.08
 
 
 class Layers:
@@ -37,6 +41,10 @@ class Layers:
         self.pelvis = np.zeros([round(side * body) for side in PELVIS_YX], np.float32)
         down, across = (np.array(self.x.shape) - self.pelvis.shape) / 2
         self._pelvis_to_layer = np.array([[1, 0, across], [0, 1, down - PELVIS_RISE * body], [0, 0, 1]])
+        on_lowest = patch_to_image(links[:, -1], self.x.shape, 1)
+        self._to_pelvis = on_lowest + np.outer(
+            [self.x.max() - across, self.y.max() - down + PELVIS_RISE * body], [0, 0, 1]
+        )
 
     def windows(self, frames: Sequence[int], poses: np.ndarray) -> list[Detail]:
         """Cut the part of each frame that the vertebrae's layers cover."""
@@ -78,14 +86,33 @@ class Layers:
                 cv2.warpAffine(rest, matrix, patch.shape[::-1], patch, BACKWARDS)
         return out
 
+    def start(self, patches: np.ndarray, on_pelvis: np.ndarray, weights: np.ndarray) -> None:
+        """Make the first layers from some frames' `residuals`, whose `weights` are (frames, levels).
+
+        The iliac crests cross the lowest bodies, and move so nearly with them that later rounds hardly tell the two
+        apart. So what stays much stiller on the pelvis than on a vertebra goes to the pelvis from the start.
+        """
+        means, unrests = self._mean_and_unrest(patches, weights)
+        (pelvis_mean,), (pelvis_unrest,) = self._mean_and_unrest(on_pelvis[:, None], weights[:, -1:])
+        for level, matrix in enumerate(self._to_pelvis):
+            there = cv2.warpAffine(pelvis_unrest, matrix, self.x.shape[::-1], flags=BACKWARDS)
+            odds = PELVIS_ODDS * (unrests[level] / np.where(there > 0, there, np.inf)).clip(max=20) ** STILLNESS_POWER
+            own = self.share[level] / (1 + odds)
+            self.templates[level] = own * means[level]
+            self.pelvis += cv2.warpAffine(own * odds, matrix, self.pelvis.shape[::-1]) * pelvis_mean
+
     def absorb(self, mean: np.ndarray, pelvis_mean: np.ndarray, rate: float) -> None:
-        """Take the mean residuals into the layers. The first go to the vertebrae alone."""
-        started = self.templates.any()
+        """Take the mean residuals into the layers."""
         update = rate * self.share * mean + MOMENTUM * self._update
         self.templates += update
-        if started:
-            self._update = update * (1 - self.share)
-            self.pelvis += rate * PELVIS_SHARE * pelvis_mean
+        self._update = update * (1 - self.share)
+        self.pelvis += rate * PELVIS_SHARE * pelvis_mean
+
+    def _mean_and_unrest(self, patches: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each layer's mean over the frames, and the local variance about it."""
+        means = np.einsum("fl,flyx->lyx", weights, patches)
+        unrests = np.einsum("fl,flyx->lyx", weights, np.square(patches - means))
+        return means, blurred(unrests, STILLNESS_BLUR * self.detail.body_px / self.detail.bin_px)
 
     def _claims(self, links: np.ndarray, body: float) -> np.ndarray:
         """On a layer that lies at `links` from some vertebrae. Arches overlap, so a claim widens away from the body."""

@@ -14,10 +14,10 @@ import numpy as np
 from analysis.geometry.poses import compose
 from analysis.progress import Progress, part_of
 from analysis.tracking.detail import Detail, DetailFilter
-from analysis.tracking.siamese.alignment import Aligner
+from analysis.tracking.siamese.alignment import PART_COUNT, Aligner
 from analysis.tracking.siamese.blocks import block_products
 from analysis.tracking.siamese.layers import Layers
-from analysis.tracking.siamese.search import KEY_FRAMES, Sightings
+from analysis.tracking.siamese.search import Sightings
 from analysis.tracking.siamese.workers import Map
 
 
@@ -30,9 +30,10 @@ class Round(NamedTuple):
     short: bool
 
 
+# The layers are made of two sets of this many frames.
+SET_FRAMES = 20
 # The rounds alternate between two sets of frames, so that no frame is aligned to its own noise.
 ROUNDS = (
-    Round(0, 1.0, short=False),
     Round(1, 1.0, short=False),
     Round(2, 1.0, short=True),
     Round(1, 1.0, short=True),
@@ -56,11 +57,15 @@ CHUNK = 5
 
 @dataclass(frozen=True)
 class Refined:
-    """`variances` is shaped as `poses`. `gains` is near 1 where a layer shows as usual, and 0 where it does not."""
+    """`variances` is shaped as `poses`. `gains` is near 1 where a layer shows as usual, and 0 where it does not.
+
+    `dissent` is (frames, levels, 3, parts): how far each part of a vertebra pulls its pose, in its own axes.
+    """
 
     poses: np.ndarray
     variances: np.ndarray
     gains: np.ndarray
+    dissent: np.ndarray
 
 
 def refine(
@@ -78,20 +83,24 @@ def refine(
     """
     sets = _key_sets(seen)
     keys = np.union1d(*sets)
-    anchors = np.union1d(keys, np.flatnonzero(seen.visited))
-    others = np.setdiff1d(np.arange(len(seen.poses)), anchors)
-    middle = 0.3 + 0.6 * len(anchors) / len(seen.poses)
+    searched = np.flatnonzero(seen.visited)
+    skipped = np.flatnonzero(~seen.visited)
+    middle = 0.3 + 0.6 * len(searched) / len(seen.poses)
     fitter = _Fitter(Layers(detail, np.median(seen.poses[keys], axis=0)), seen, keys, each)
     fit = fitter.fit
+    fitter.start(sets[0])
     for number, plan in enumerate(ROUNDS, 1):
         fitter.learn(sets[number % 2], plan)
         progress(0.3 * number / len(ROUNDS))
-    fitter.settle(anchors, part_of(progress, 0.3, middle))
-    _pass_corrections_on(fit, seen, anchors, others)
-    expected = fit.gains.copy()
-    fitter.settle(others, part_of(progress, middle, 0.9))
+    fitter.settle(searched, part_of(progress, 0.3, middle))
+    expected = _between(searched, np.where(seen.held, fit.gains, 1))
+    # The frames that the search skipped share their neighbours' errors. Without those, one step mostly does.
+    untouched = np.setdiff1d(skipped, keys)
+    fit.poses[untouched] += _between(searched, (fit.poses - seen.poses) * seen.held[..., None])[untouched]
+    fit.gains[untouched] = expected[untouched]
+    fitter.settle(skipped, part_of(progress, middle, 0.9))
     doubtful = seen.held & (fitter.moving | (fit.gains < DOUBTFUL_GAIN * expected))
-    missed = others[doubtful[others].any(axis=1)]
+    missed = skipped[doubtful[skipped].any(axis=1)]
     for done, index in enumerate(missed):
         search_again(index, fit.poses[index], doubtful[index])
         found = doubtful[index] & seen.held[index]
@@ -113,29 +122,39 @@ class _Fitter:
         self.layers = layers
         self.held = seen.held
         self.each = each
-        self.fit = Refined(seen.poses.copy(), np.zeros_like(seen.poses), np.ones(seen.held.shape))
+        dissent = np.zeros((*seen.poses.shape, PART_COUNT), np.float32)
+        self.fit = Refined(seen.poses.copy(), np.zeros_like(seen.poses), np.ones(seen.held.shape), dissent)
         self.settled = SETTLED * [layers.detail.body_px, layers.detail.body_px, 1]
         self.keys = set(keys.tolist())
         self.kept = dict[int, Detail]()
         self.moving = np.zeros_like(seen.held)
         self.last_drift = np.zeros_like(layers.templates)
 
+    def start(self, frames: np.ndarray) -> None:
+        on_pelvis = np.empty((len(frames), *self.layers.pelvis.shape), np.float32)
+
+        def cut(places: np.ndarray) -> np.ndarray:
+            windows = self._windows(frames[places])
+            return self._residuals(frames[places], windows, on_pelvis[places[0] :])
+
+        patches = np.concatenate(list(self.each(cut, _chunks(np.arange(len(frames))))))
+        self.layers.start(patches, on_pelvis, self._weights(frames))
+        self._renew_aligner(*_moments(patches, self._weights(frames), self._phases(frames)))
+
     def learn(self, frames: np.ndarray, plan: Round) -> None:
-        weights = (self.held[frames] / self.held[frames].sum(axis=0).clip(min=1)).astype(np.float32)
-        phases = _standardised(self.fit.poses[frames, 0, 2] - self.fit.poses[frames, -1, 2], weights)
-        parts = self.each(partial(self._moments, plan), _chunks(frames), _chunks(weights), _chunks(phases))
+        chunks = map(_chunks, (frames, self._weights(frames), self._phases(frames)))
+        parts = self.each(partial(self._learn_from, plan), *chunks)
         mean, drift, energy, pelvis_mean = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
         self.layers.absorb(mean, pelvis_mean, plan.rate)
-        self.aligner = Aligner(self.layers, energy - block_products(mean, mean), drift + self.last_drift)
-        self.last_drift = drift
+        self._renew_aligner(mean, drift, energy)
 
     def settle(self, frames: np.ndarray, progress: Progress) -> None:
         chunks = _chunks(frames)
         for done, _ in enumerate(self.each(self._settle, chunks), 1):
             progress(done / len(chunks))
 
-    def _moments(self, plan: Round, frames: np.ndarray, weights: np.ndarray, phases: np.ndarray) -> list[np.ndarray]:
-        """These frames' part in the residuals' mean, drift and energy, and in their mean on the pelvis."""
+    def _learn_from(self, plan: Round, frames: np.ndarray, weights: np.ndarray, phases: np.ndarray) -> list[np.ndarray]:
+        """Step these frames' poses, and give their part in the residuals' moments and in their mean on the pelvis."""
         windows = self._windows(frames)
         for _ in range(plan.step_count - plan.short):
             self._step(frames, self._residuals(frames, windows), LEARNING_RELAXATION)
@@ -144,11 +163,21 @@ class _Fitter:
         gains = self.fit.gains[frames]
         if plan.short:
             residuals -= self.aligner.effect_of(self._step(frames, residuals, LEARNING_RELAXATION), gains)
-        terms = ((weights, residuals), (weights * phases, residuals), (weights, block_products(residuals, residuals)))
-        return [
-            *(np.einsum("fl,flyx->lyx", *term) for term in terms),
-            np.einsum("f,fyx->yx", weights[:, -1], on_pelvis),
-        ]
+        return [*_moments(residuals, weights, phases), np.einsum("f,fyx->yx", weights[:, -1], on_pelvis)]
+
+    def _renew_aligner(self, mean: np.ndarray, drift: np.ndarray, energy: np.ndarray) -> None:
+        self.aligner = Aligner(self.layers, energy - block_products(mean, mean), drift + self.last_drift)
+        self.last_drift = drift
+
+    def _weights(self, frames: np.ndarray) -> np.ndarray:
+        return (self.held[frames] / self.held[frames].sum(axis=0).clip(min=1)).astype(np.float32)
+
+    def _phases(self, frames: np.ndarray) -> np.ndarray:
+        """How far the column is bent in each frame, with a mean of 0 and a spread of 1 over each level's frames."""
+        weights = self._weights(frames)
+        bends = self.fit.poses[frames, 0, 2] - self.fit.poses[frames, -1, 2]
+        centred = bends[:, None] - bends @ weights
+        return (centred / np.sqrt((weights * centred**2).sum(axis=0) + 1e-6)).astype(np.float32)
 
     def _settle(self, frames: np.ndarray) -> None:
         windows = self._windows(frames)
@@ -162,7 +191,7 @@ class _Fitter:
 
     def _step(self, frames: np.ndarray, residuals: np.ndarray, relaxation: float) -> np.ndarray:
         fit = self.fit
-        steps, variances = self.aligner.solve(residuals, fit.gains[frames], relaxation)
+        steps, variances, fit.dissent[frames] = self.aligner.solve(residuals, fit.gains[frames], relaxation)
         moves = steps[..., :3]
         long = np.abs(moves) > self.settled
         self.moving[frames] = long.any(axis=2)
@@ -182,31 +211,35 @@ class _Fitter:
         return [made.get(index) or self.kept[index] for index in frames.tolist()]
 
 
-def _pass_corrections_on(fit: Refined, seen: Sightings, anchors: np.ndarray, others: np.ndarray) -> None:
-    """The frames that the search skipped share their neighbours' errors. Without those, one step mostly does."""
-    for level, held in enumerate(seen.held[anchors].T):
-        corrections = (fit.poses[anchors, level] - seen.poses[anchors, level]) * held[:, None]
-        for axis, values in enumerate(corrections.T):
-            fit.poses[others, level, axis] += np.interp(others, anchors, values)
-        fit.gains[others, level] = np.interp(others, anchors, np.where(held, fit.gains[anchors, level], 1))
+def _moments(residuals: np.ndarray, weights: np.ndarray, phases: np.ndarray) -> list[np.ndarray]:
+    """The residuals' mean, their drift with the bend, and each block's energy."""
+    terms = ((weights, residuals), (weights * phases, residuals), (weights, block_products(residuals, residuals)))
+    return [np.einsum("fl,flyx->lyx", *term) for term in terms]
+
+
+def _between(frames: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Keep the values of those frames, and interpolate the others'."""
+    return np.apply_along_axis(partial(np.interp, np.arange(len(values)), frames), 0, values[frames])
 
 
 def _chunks(values: np.ndarray) -> list[np.ndarray]:
     return [values[start : start + CHUNK] for start in range(0, len(values), CHUNK)]
 
 
-def _standardised(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    centred = values[:, None] - values @ weights
-    return (centred / np.sqrt((weights * centred**2).sum(axis=0) + 1e-6)).astype(np.float32)
-
-
 def _key_sets(seen: Sightings) -> list[np.ndarray]:
-    """Two interleaved sets of searched frames that each cover the clip, and show each level."""
-    held = seen.held & seen.visited[:, None]
-    usable = np.flatnonzero(held.any(axis=1)).tolist()
-    chosen = []
-    for place in np.linspace(usable[0], usable[-1], min(KEY_FRAMES, len(usable))):
-        chosen.append(usable.pop(np.abs(np.array(usable) - place).argmin()))
-    spread = np.sort(chosen)
-    sets = [spread[0::2], spread[1::2]]
-    return [np.union1d(one, held.argmax(axis=0)[~held[one].any(axis=0)]) for one in sets]
+    """Two sets of frames that each cover the clip, and show each level. The first is of searched frames alone."""
+    found = seen.held & seen.visited[:, None]
+    usable = np.flatnonzero(seen.held.any(axis=1))
+    first = _spread(np.flatnonzero(found.any(axis=1)), min(SET_FRAMES, -(-len(usable) // 2)))
+    second = _spread(np.setdiff1d(usable, first), SET_FRAMES)
+    return [np.union1d(one, found.argmax(axis=0)[~seen.held[one].any(axis=0)]) for one in (first, second)]
+
+
+def _spread(frames: np.ndarray, count: int) -> np.ndarray:
+    """Choose up to `count` of the frames, as evenly in time as they allow."""
+    if len(frames) <= count:
+        return frames
+    chosen = np.zeros(len(frames), bool)
+    for place in np.linspace(frames[0], frames[-1], count):
+        chosen[np.where(chosen, np.inf, np.abs(frames - place)).argmin()] = True
+    return frames[chosen]

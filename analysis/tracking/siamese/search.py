@@ -7,16 +7,21 @@ import torch
 
 from analysis.geometry.trajectory import Trajectory
 from analysis.progress import Progress, part_of
-from analysis.tracking.siamese.finder import LONG_STEP, Finder
+from analysis.tracking.siamese.finder import Finder
 
 MAX_STRIDE = 8
-# The refinement makes its layers of about this many frames, which must not be mere interpolations.
-KEY_FRAMES = 40
+# The refinement starts its layers from about this many frames, which must not be mere interpolations.
+MIN_SEARCHED = 24
 # A pose this far from its forecast, in cells and radians, has the middle of the skipped frames searched too.
-SURPRISE = np.array([2, 2, 0.06])
+SURPRISE = np.array([3, 3, 0.12])
 # Between two found poses the forecast is better, so less of a miss is a surprise.
 SURPRISE_BETWEEN = 0.6 * SURPRISE
-VELOCITY_KEPT = np.array([0.95, 0.95, 0.8])
+# Strides are chosen for a miss of this share of a surprise. It grows about as the stride to this power.
+USUAL_MISS = 0.6
+MISS_POWER = 2.5
+# The angle is the noisiest, so its forecast leans least on the past.
+VELOCITY_KEPT = np.array([1, 1, 0.8])
+ACCELERATION_KEPT = np.array([0.6, 0.6, 0])
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ def search(finder: Finder, marks: Trajectory, progress: Progress) -> Sightings:
     if not seen.held.all():
         end = min(np.flatnonzero(~seen.held.all(axis=1))[-1] + 1, frames[-1])
         _sweep(finder, seen, frames[end::-1], seen.poses[end].copy(), 0 * starts, part_of(progress, share, 1))
+    _round_off(seen)
     return seen
 
 
@@ -59,7 +65,7 @@ def _sweep(
 ) -> None:
     """A level is sought from its frame in `starts` on. While the movement is slow and steady, frames are skipped."""
     known = seen.held.copy()
-    max_stride = np.clip(round(len(seen.held) / KEY_FRAMES + 0.1), 1, MAX_STRIDE)
+    max_stride = np.clip(round(len(seen.held) / MIN_SEARCHED), 1, MAX_STRIDE)
     # No stride passes over a box, or over the edge of a gap.
     stops = np.append(np.diff(known[order], axis=0).any(axis=1), True)
 
@@ -77,9 +83,10 @@ def _sweep(
     def steady_between(before: int, index: int) -> np.ndarray:
         return seen.held[before] & seen.held[index] & (known[before] | ~known[index])
 
-    def is_calm(before: int, index: int, miss: np.ndarray, limit: np.ndarray) -> bool:
-        near = np.abs(miss[steady_between(before, index)]) < limit * finder.cell
-        return bool((seen.held[before] == seen.held[index]).all() and near.all())
+    def surprise(before: int, index: int, miss: np.ndarray, limit: np.ndarray) -> float:
+        """The worst miss as a share of the limit. It is 1 at least where a level came or went."""
+        shares = np.abs(miss[steady_between(before, index)]) / (limit * finder.cell)
+        return float(shares.max(initial=(seen.held[before] != seen.held[index]).any()))
 
     def fill(frames: np.ndarray, first: np.ndarray, last: np.ndarray, calm: bool) -> None:
         """The frames between two that were visited: interpolated if calm, and otherwise halved."""
@@ -96,29 +103,53 @@ def _sweep(
         half = len(frames) // 2
         middle = visit(frames[half], between[half])
         for part, ends in ((frames[: half + 1], (first, middle)), (frames[half:], (middle, last))):
-            fill(part, *ends, is_calm(part[0], part[-1], middle - between[half], SURPRISE_BETWEEN))
+            fill(part, *ends, surprise(part[0], part[-1], middle - between[half], SURPRISE_BETWEEN) < 1)
 
-    poses, velocity, done, stride = visit(order[0], poses), np.zeros_like(poses), 0, 1
+    poses = visit(order[0], poses)
+    velocity = acceleration = np.zeros_like(poses)
+    done = 0
+    pace = 1.0
+    last_stride = 1
     while done < len(order) - 1:
-        stride = min(stride, len(order) - 1 - done, max(1, int(stops[done:].argmax())))
+        stride = min(round(pace), len(order) - 1 - done, max(1, int(stops[done:].argmax())))
         before = order[done]
         index = order[done + stride]
-        guess = poses + stride * velocity
+        # The velocity is that of the last stride's middle.
+        between_middles = (last_stride + stride) / 2
+        guess = poses + stride * (VELOCITY_KEPT * velocity + between_middles * acceleration)
         reached = visit(index, guess)
         steady = steady_between(before, index)
-        calm = is_calm(before, index, reached - guess, SURPRISE)
+        calm = surprise(before, index, reached - guess, SURPRISE) < 1
         fill(order[done : done + stride + 1], poses, reached, calm)
-        velocity = _velocity(velocity, (reached - poses) / stride, steady)
+        earlier, velocity = velocity, _velocity(velocity, (reached - poses) / stride, steady)
+        acceleration = ACCELERATION_KEPT * (velocity - earlier) / between_middles * (calm and done > 0)
+        last_stride = stride
         poses = reached
         done = done + stride
-        pace = (np.abs(velocity) / (LONG_STEP * finder.cell)).max()
-        longest = 1 if not steady.any() else max_stride if calm else max(1, stride // 2)
-        stride = int(np.clip(1 / (pace + 1e-6), 1, longest))
+        # The angle's miss is mostly noise, which a shorter stride would not lessen.
+        miss = surprise(before, index, (reached - guess) * [1, 1, 0], SURPRISE)
+        growth = np.clip((USUAL_MISS / (miss + 1e-6)) ** (1 / MISS_POWER), 0.5, 2)
+        pace = np.clip(growth * pace, 1, max_stride if steady.any() else 1)
         progress(done / len(order))
+
+
+def _round_off(seen: Sightings) -> None:
+    """Bend the straight lines through the skipped frames, as far as the searched ones on both sides agree."""
+    searched = np.flatnonzero(seen.visited)
+    skipped = np.flatnonzero(~seen.visited)
+    if len(searched) < 3:
+        return
+    strides = np.diff(searched)[:, None, None]
+    velocities = np.diff(seen.poses[searched], axis=0) / strides
+    bends = np.pad(np.diff(velocities, axis=0) / (strides[1:] + strides[:-1]), ((1, 1), (0, 0), (0, 0)), "edge")
+    # The lesser of the two, or nothing, so that a jump bends no line beside it.
+    agreed = np.median([bends[:-1], bends[1:], 0 * bends[1:]], axis=0)
+    gap = np.searchsorted(searched, skipped) - 1
+    seen.poses[skipped] += agreed[gap] * ((skipped - searched[gap]) * (skipped - searched[gap + 1]))[:, None, None]
 
 
 def _velocity(velocity: np.ndarray, moved: np.ndarray, steady: np.ndarray) -> np.ndarray:
     """Levels that were not held in both frames go along with those that were."""
     if not steady.any():
         return 0.5 * velocity
-    return np.where(steady[:, None], moved, np.median(moved[steady], axis=0)) * VELOCITY_KEPT
+    return np.where(steady[:, None], moved, np.median(moved[steady], axis=0))

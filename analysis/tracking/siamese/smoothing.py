@@ -1,107 +1,105 @@
-"""Smoothing that is only as strong as the poses' own noise calls for."""
+"""Taking the noise out of how each vertebra moves on the next, and saying how much error is left.
+
+A range is a largest less a smallest value, so any noise that stays in a curve lengthens it. The parts of a vertebra
+each have noise and clutter of their own, and their disagreement in every frame is a sample of that noise.
+"""
 
 import numpy as np
 
-from analysis.tracking.siamese.tridiagonal import solve_tridiagonal
+from analysis.geometry.poses import compose, turn
+from analysis.tracking.siamese.bands import NOISE_MARGIN, denoised, weighted_mean
+from analysis.tracking.siamese.refinement import Refined
 
-STIFFNESSES = 10.0 ** np.arange(-1.5, 5.1, 0.75)
-MIN_FRAMES = 20
+MIN_FRAMES = 4
 STEADY_SHARE = 0.97
-MIN_LEVELS_FOR_BEND = 3
-# How much of a level's departure lasts to the next frame. Left in, it would bias the level's share of a tremor.
-PERSISTENCE = 0.35
-# No pose is moved further than this many times its noise, so a sudden slip comes through whole.
-MAX_MOVE_SIGMAS = 2.5
+# The variance of a mere guess.
+UNKNOWN = 1e6
+# The parts cannot show all that they share, such as a twist or the rays' slant. That follows the bend, and grows with
+# what they do show. These multiples, for the slide, the lift and the turn, put 95% of simulated ranges within two
+# standard errors: the first for what follows the bend, and the second for the rest.
+WITH_THE_BEND = np.array([5.9, 5.9, 4.0])
+APART_FROM_THE_BEND = np.array([1.1, 1.1, 1.7])
+# In body sizes and degrees.
+LEAST_ERROR = np.array([0.0015, 0.0015, 0.04])
 
 
-def smooth_poses(poses: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """Smooth poses (frames, levels, 3). An infinite variance marks a mere guess.
+def smooth_poses(fit: Refined, held: np.ndarray, body_px: float) -> tuple[np.ndarray, np.ndarray | None]:
+    """Give the smoothed poses, and the standard errors of each level's place on the next, (frames, levels - 1, 3).
 
-    What the whole column does, its peaks and tremor included, is known far better than any one level's part in it. So
-    only each level's departure from that is smoothed.
+    What the whole column does, its jolts and tremor included, is left as it is.
     """
-    if len(poses) < MIN_FRAMES:
-        return poses
-    variances = variances.clip(1e-8, 1e6)
-    tracked = (variances[..., 2] < 1e6).mean(axis=0)
-    steady = poses[:, tracked >= min(STEADY_SHARE, tracked.max())]
-    x, y, lean = (steady - steady.mean(axis=0)).mean(axis=1).T
-    bend = steady[..., 2] @ np.linspace(-1, 1, steady.shape[1]) if steady.shape[1] >= MIN_LEVELS_FOR_BEND else lean
-    # Noise in the bend would pass into every segment, and lengthen its range.
-    bend = _smooth(bend[:, None], np.ones((len(bend), 1)), order=3)[:, 0]
-    shared = np.column_stack([np.ones(len(poses)), x, y, lean, lean**2, bend, (bend - bend.mean()) ** 2])
-    quick_shared = shared[1:] - PERSISTENCE * shared[:-1]
-    smoothed = np.empty_like(poses)
-    for axis in range(3):
-        values = poses[..., axis]
-        spreads = np.sqrt(variances[..., axis])
-        quick = values[1:] - PERSISTENCE * values[:-1]
-        doubts = np.hypot(spreads[1:], PERSISTENCE * spreads[:-1])
-        fits = [
-            np.linalg.lstsq(quick_shared / doubt[:, None], one / doubt)[0]
-            for one, doubt in zip(quick.T, doubts.T, strict=True)
-        ]
-        common = shared @ np.transpose(fits)
-        smoothed[..., axis] = common + _smooth(values - common, spreads**2, order=1)
-    return smoothed
+    count, levels = held.shape
+    if count < MIN_FRAMES or levels < 2:
+        return fit.poses, None
+    linked = held[:, :-1] & held[:, 1:]
+    links, effects = _links(fit.poses)
+    variances = np.where(held[..., None], fit.variances.clip(1e-6, UNKNOWN), UNKNOWN)
+    dissent = fit.dissent * held[..., None, None]
+    series = np.concatenate([links[..., None], effects[0] @ dissent[:, :-1], effects[1] @ dissent[:, 1:]], axis=-1)
+    noises = (effects[0] ** 2 @ variances[:, :-1, :, None] + effects[1] ** 2 @ variances[:, 1:, :, None])[..., 0]
+    counted = (linked | ~linked.any(axis=0))[..., None]
+    weights = np.nanmedian(np.where(counted, noises, np.nan), axis=0) / noises
+
+    bend = _bend(series[:, :, 2], noises[..., 2], linked)
+    values, *left = _denoised_with(bend, series.reshape(count, -1, series.shape[-1]), weights.reshape(count, -1))
+    changes = (values.reshape(links.shape) - links) * linked[..., None]
+    poses = compose(fit.poses, _least_steps(changes, effects, variances, linked))
+    with_bend, apart = (variance.reshape(links.shape) for variance in left)
+    least = LEAST_ERROR * [body_px, body_px, 1]
+    return poses, np.sqrt(WITH_THE_BEND**2 * with_bend + APART_FROM_THE_BEND**2 * apart + least**2)
 
 
-def _smooth(values: np.ndarray, variances: np.ndarray, *, order: int) -> np.ndarray:
-    """One coordinate of every level, (frames, levels).
+def _links(poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each level's slide, lift and turn on the next, along their bisector: (frames, links, 3).
 
-    Each level's course is held smooth, and so is its difference from the next. Each of those series has the
-    stiffness that makes it likeliest.
+    With them comes what a small step of the upper and of the lower level does to those: (2, frames, links, 3, 3).
     """
-    frames, levels = values.shape
-    weights = 1 / variances
-    series = np.vstack([np.eye(levels), np.diff(np.eye(levels), axis=0)])
-    roughness = _roughness(frames, order)
-    stiffness, noises = _likeliest(values @ series.T, 1 / (variances @ series.T**2), roughness)
-    coupling = series.T @ (series * stiffness[:, None] * np.where(np.arange(len(series)) < levels, 0.5, 1)[:, None])
-    diagonal, upper = np.kron(roughness, coupling)
-    diagonal += _in_blocks(weights, order, 1).reshape(len(diagonal), -1, 1) * np.eye(order * levels)
-    # Solving for the change keeps the precision that large coordinates would use up.
-    rough = np.diff(np.pad(np.diff(values, order, axis=0), ((order, order), (0, 0))), order, axis=0) * (-1) ** order
-    pull = _in_blocks(-rough @ coupling, order, 0).reshape(len(diagonal), -1, 1)
-    change = solve_tridiagonal(diagonal, upper, pull)[0].reshape(-1, levels)[:frames]
-    limit = MAX_MOVE_SIGMAS * np.sqrt(np.median(noises) * variances)
-    return values + change.clip(-limit, limit)
+    upper = poses[:, :-1]
+    lower = poses[:, 1:]
+    angles = upper[..., 2] - lower[..., 2]
+    offsets = turn(upper[..., :2] - lower[..., :2], -lower[..., 2] - angles / 2)
+    effects = np.zeros((2, *angles.shape, 3, 3))
+    for effect, sign in zip(effects, (1, -1), strict=True):
+        effect[..., :2, :2] = sign * turn(np.eye(2), sign * angles[..., None] / 2).mT
+        effect[..., :2, 2] = offsets[..., ::-1] * [1, -1] * np.radians(0.5)
+        effect[..., 2, 2] = sign
+    return np.dstack([offsets, angles]), effects
 
 
-def _likeliest(values: np.ndarray, weights: np.ndarray, roughness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By restricted maximum likelihood: each column's stiffness, and its noise as a multiple of the stated variance."""
-    frames = len(values)
-    order = roughness.shape[-1]
-    scale = np.percentile(weights, 75, axis=0)
-    values = values - values.mean(axis=0)
-    stiffnesses = STIFFNESSES[:, None] * scale
-    # Blocks, stiffnesses, columns, and then a block's own two axes.
-    diagonal, upper = roughness[:, :, None, None] * stiffnesses[..., None, None]
-    diagonal += _in_blocks(weights + 1e-9 * scale, order, 1).mT[:, None, ..., None] * np.eye(order)
-    right = _in_blocks(weights * values, order, 0).mT[:, None, ..., None]
-    solution, log_determinant = solve_tridiagonal(diagonal, upper, right)
-    fitted = np.moveaxis(solution[..., 0], -1, 1).reshape(-1, *stiffnesses.shape)[:frames]
-    misfit = (weights[:, None] * (values[:, None] - fitted) ** 2).sum(axis=0)
-    misfit += stiffnesses * (np.diff(fitted, order, axis=0) ** 2).sum(axis=0)
-    cost = (frames - order) * np.log((misfit + 1e-12) / stiffnesses) + log_determinant
-    best = cost.argmin(axis=0), np.arange(len(scale))
-    return stiffnesses[best], misfit[best] / (frames - order)
+def _bend(turns: np.ndarray, noises: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """The whole column's bend without its noise, from the links that show nearly throughout."""
+    shares = linked.mean(axis=0)
+    steady = shares >= min(STEADY_SHARE, shares.max())
+    # A level between two such links adds to one what it takes from the other.
+    as_upper, as_lower = np.split(turns[..., 1:] * steady[:, None], 2, axis=-1)
+    samples = np.pad(as_upper, ((0, 0), (0, 1), (0, 0))) + np.pad(as_lower, ((0, 0), (1, 0), (0, 0)))
+    total = np.column_stack([turns[:, steady, 0].sum(axis=1), samples.reshape(len(turns), -1)])
+    noise = noises[:, steady].sum(axis=1, keepdims=True)
+    return denoised(total[:, None], np.median(noise) / noise).values[:, 0]
 
 
-def _roughness(frames: int, order: int) -> np.ndarray:
-    """The sum of squared differences of an order, as a matrix: its diagonal and upper blocks, (2, n, order, order)."""
-    taps = np.diff(np.eye(order + 1), order)[:, 0]
-    blocks = np.zeros((2, -(-frames // order), order, order))
-    for offset in range(order + 1):
-        band = np.convolve(np.ones(frames - order), taps[offset:] * taps[: order + 1 - offset])
-        block, row = np.divmod(np.arange(len(band)), order)
-        beyond, column = np.divmod(row + offset, order)
-        blocks[beyond, block, row, column] = band
-    blocks[0] += np.triu(blocks[0], 1).mT
-    return blocks
+def _denoised_with(bend: np.ndarray, series: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Most of a link's movement is a share of the bend, which all frames measure together. The rest goes by bands.
+
+    After the values come the variances that are left in those two parts.
+    """
+    course = bend[:, None] - weighted_mean(np.broadcast_to(bend[:, None], weights.shape), weights)
+    course /= np.sqrt(weighted_mean(course**2, weights)) + 1e-6
+    shares = weighted_mean(course[..., None] * series, weights)
+    noise = np.square(shares[:, 1:]).sum(axis=1)
+    kept = (1 - NOISE_MARGIN * noise / (shares[:, 0] ** 2 + 1e-12)).clip(min=0)
+    rest = denoised(series - course[..., None] * shares, weights)
+    return rest.values + course * kept * shares[:, 0], course**2 * noise, rest.variances
 
 
-def _in_blocks(values: np.ndarray, order: int, filler: float) -> np.ndarray:
-    """(frames, columns) as (blocks, order, columns)."""
-    padded = np.concatenate([values, np.full((-len(values) % order, values.shape[1]), filler)])
-    return padded.reshape(-1, order, values.shape[1])
+def _least_steps(changes: np.ndarray, effects: np.ndarray, variances: np.ndarray, linked: np.ndarray) -> np.ndarray:
+    """The steps of the levels that change their links so, with the least sure levels moving most."""
+    count, links = linked.shape
+    matrix = np.zeros((count, links, 3, links + 1, 3))
+    for link in range(links):
+        matrix[:, link, :, link] = effects[0, :, link]
+        matrix[:, link, :, link + 1] = effects[1, :, link]
+    matrix = (matrix * linked[..., None, None, None]).reshape(count, 3 * links, -1)
+    yielding = matrix * variances.reshape(count, 1, -1)
+    normal = yielding @ matrix.mT + np.eye(3 * links) * ~linked.repeat(3, axis=1)[:, None]
+    return (yielding.mT @ np.linalg.solve(normal, changes.reshape(count, -1, 1))).reshape(count, -1, 3)

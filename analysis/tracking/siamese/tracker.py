@@ -15,6 +15,7 @@ from analysis.networks.shipped import load_network
 from analysis.progress import Progress, part_of
 from analysis.tracking.confidence import confidence_of
 from analysis.tracking.detail import DetailFilter, body_size_px
+from analysis.tracking.lag import measure_lag
 from analysis.tracking.marks import anchored
 from analysis.tracking.siamese.finder import Finder
 from analysis.tracking.siamese.network import PlainPixels, SiameseNetwork
@@ -51,19 +52,23 @@ def track(
         network = load_network(SiameseNetwork(), "siamese", device) if learned else PlainPixels().to(device)
         finder = Finder(network, detail, marks.shapes)
         seen = search(finder, marks, part_of(progress, 0, 0.45))
+        if lag := measure_lag(detail, seen.poses, seen.held):
+            detail = DetailFilter(frames, detail.body_px, lag)
+            finder = Finder(network, detail, marks.shapes)
+            seen = search(finder, marks, part_of(progress, 0.4, 0.45))
         again = partial(search_again, finder, seen)
         fit = refine(detail, seen, again, each, part_of(progress, 0.45, 1)) if refined else None
     poses = seen.poses
     held = seen.held
     confidence = seen.match.clip(0, 1)
+    errors = None
     if fit is not None:
         confidence = confidence_of(fit.variances, detail.body_px)
         candidates = cv2.dilate(held.astype(np.uint8), np.ones((2 * MAX_GUESSED_FRAMES + 1, 1), np.uint8)) > 0
         shown = fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)
         held = candidates & shown & (confidence > MIN_CONFIDENCE)
         held = borne_out(detail, fit.poses, held, marks.found)
-        variances = np.where(held[..., None], fit.variances, np.inf)
-        poses = smooth_poses(fit.poses, variances)
+        poses, errors = smooth_poses(fit, held, detail.body_px)
     # Where the picture alone gives no pose, a box is shown as it is with no confidence, and ties nothing else.
     alone = (marks.found & ~held)[..., None]
     ties = np.where(alone & np.expand_dims(held.any(axis=0), 1), np.nan, marks.poses)
@@ -72,4 +77,4 @@ def track(
     corners = local_to_image(poses[:, :, None], np.stack([BOX_CORNERS * box.size_px for box in marks.shapes]))
     confidence = confidence * held
     held = held & (detail.in_view(corners).sum(axis=2) >= MIN_CORNERS_IN_VIEW) | marks.found
-    return Trajectory(marks.shapes, np.where(held[..., None], poses, np.nan), confidence * held)
+    return Trajectory(marks.shapes, np.where(held[..., None], poses, np.nan), confidence * held, errors)

@@ -19,7 +19,6 @@ from analysis.measures.motion.rows import PhaseCurves, SegmentCurves
 from analysis.measures.motion.segments import Segment, Side, measure_segments
 from analysis.statistics.tracking_errors import level_errors
 from analysis.statistics.tracking_scores import score_track
-from analysis.tracking.confidence import expected_errors
 from analysis.tracking.interface import BUILT_IN, DEFAULT_TRACKER
 from analysis.workflows.options import TrackOptions
 from analysis.workflows.tables import ERRORS, MEASURES, PHASES, SCORES, SEGMENTS, ResultTable
@@ -46,9 +45,7 @@ def measure_clip(
     view = orientation.view
     anterior = orientation.anterior
 
-    body_px = float(np.median([np.sqrt(box.size_px.prod()) for box in trajectory.shapes]))
-    errors = expected_errors(trajectory.confidence, body_px) if options.tracker == DEFAULT_TRACKER else None
-    segments = measure_segments(trajectory, anterior, errors)
+    segments = measure_segments(trajectory, anterior)
     judging = Judging(
         criteria_of(options.criteria),
         pixel_mm,
@@ -59,7 +56,9 @@ def measure_clip(
     )
     findings = judge_segments(segments, judging)
     if not orientation.view_is_known:
-        findings = [replace(one, finding=Finding.NOT_ASSESSABLE, reason=UNKNOWN_VIEW) for one in findings]
+        findings = [
+            replace(one, finding=Finding.NOT_ASSESSABLE, reason=UNKNOWN_VIEW, near_limit=None) for one in findings
+        ]
     # A repeated frame is no new sample, so what is fitted or averaged leaves it out.
     fresh = np.delete(np.arange(len(tracked.times_s)), list(tracked.repeats))
     once = trajectory.at(fresh)

@@ -36,8 +36,10 @@ def for_the_store(result: MotionResult) -> MotionResult:
         "aspect": tracked.aspect and asdict(tracked.aspect),
         "dispute": tracked.dispute,
     }
+    errors = result.trajectory.link_errors
     np.savez(
         file,
+        **({} if errors is None else {"link_errors": errors.astype(np.float32)}),
         about=json.dumps(about),
         poses=result.trajectory.poses,
         confidence=result.trajectory.confidence,
@@ -64,7 +66,8 @@ def tracked_boxes(store: Store, run_id: int, frame: int) -> list[Box]:
 def _unpacked(content: bytes) -> tuple[TrackedClip, list[SegmentCurves]]:
     arrays = np.load(io.BytesIO(content))
     about = json.loads(str(arrays["about"]))
-    trajectory = Trajectory(tuple(map(Box.from_stored, about["shapes"])), arrays["poses"], arrays["confidence"])
+    shapes = tuple(map(Box.from_stored, about["shapes"]))
+    trajectory = Trajectory(shapes, arrays["poses"], arrays["confidence"], arrays.get("link_errors"))
     tracked = TrackedClip(
         track=Track(trajectory, about["doubt"]),
         marks=tuple(map(Box.from_stored, about["marks"])),
