@@ -43,7 +43,12 @@ class SegmentFinding:
         ),
     ]
     translation_range_pct: Annotated[
-        float | None, range_measure("Translation range, of body depth", "The same range", OF_UPPER_DEPTH)
+        float | None,
+        range_measure(
+            "Translation range, of body depth",
+            "The range of the centres' offset along the bisector of the midplanes",
+            OF_UPPER_DEPTH,
+        ),
     ]
     finding: Annotated[
         Finding, Measure("Finding", "within, exceeds or not_assessable. The last is never normal", wording=OF_MOTION)
