@@ -3,6 +3,7 @@
 import io
 import json
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +38,10 @@ def for_the_store(result: MotionResult) -> MotionResult:
         "dispute": tracked.dispute,
     }
     errors = result.trajectory.link_errors
+    known: dict[str, Any] = {} if errors is None else {"link_errors": errors.astype(np.float32)}
     np.savez(
         file,
-        **({} if errors is None else {"link_errors": errors.astype(np.float32)}),
+        **known,
         about=json.dumps(about),
         poses=result.trajectory.poses,
         confidence=result.trajectory.confidence,
