@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 FIRST_MODULES = (
     "pandas",
     "dashboard.frame",
-    "dashboard.widgets.sign_off",
+    "dashboard.actions",
+    "dashboard.widgets.study_heading",
     "dashboard.views.clip",
+    "dashboard.views.films",
     "dashboard.views.scan",
     "dashboard.widgets.statistics",
     "analysis.workflows.api.cohort",

@@ -4,34 +4,36 @@ import html
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from analysis.errors import explained
 from analysis.measures.findings import OF_STUDIES, Finding
-from analysis.workflows.cohorts.contact_sheet import least_certain_first, thumbnail_url
+from analysis.workflows.cohorts.contact_sheet import Thumbnail, least_certain_first, thumbnail_of
 from dashboard.navigation import link
 from dashboard.text import FINDING_COLOURS, plain
 from dashboard.widgets.cohort_choice import ask_page, ask_sample, kept
 from dashboard.widgets.statistics import load_charts_ahead, offer_values
 
 STUDIES_A_PAGE = 12
-# How many pictures stand in a row.
-SIZES = {"Small": 4, "Medium": 3, "Large": 2}
+# About how many square pictures fill a row.
+SIZES = {"Small": 4.5, "Medium": 3.2, "Large": 2.0}
+ASPECT_LIMITS = (0.5, 1.5)
 # A tile's link is stretched over its picture. The picture's place is kept, so that nothing moves while it is drawn.
 STYLE = """<style>
 [class*=st-key-tile-] { position: relative; }
 [class*=st-key-tile-] :has(a), [class*=st-key-tile-] a { position: static; }
 [class*=st-key-tile-] a::after { content: ""; position: absolute; inset: 0; z-index: 1; }
-.thumbnail { display: grid; place-items: center; aspect-ratio: 1.05; color: #ccc; background: #000; }
-.thumbnail img { width: 100%; aspect-ratio: 1.05; object-fit: contain; }
+.thumbnail { display: grid; place-items: center; color: #ccc; background: #000; }
+.thumbnail img { width: 100%; aspect-ratio: inherit; object-fit: contain; }
 </style>"""
 
 
 def draw_tile(row: Any) -> Any:
     """Draw a study's tile, and give the place for its picture."""
     with st.container(key=f"tile-{row.study}", gap="xxsmall"):
-        place = st.html("<div class='thumbnail'></div>")
+        place = st.html(framed(""))
         link("result", plain(f"{row.patient}, study {row.study}"), "arrow_forward", study=row.study)
         st.caption(" ".join(words_of(row)))
     return place
@@ -55,15 +57,20 @@ def words_of(row: Any) -> Iterator[str]:
         yield f"Standard error up to {row.error_deg:.1f}°."
 
 
-def picture_html(row: Any) -> str:
+def thumbnail_or_why(row: Any) -> Thumbnail | str:
     """Give a study's picture, or the reason why it has none. One damaged study must not stop the sheet."""
     try:
-        address = thumbnail_url(sample.store, row.run)
+        return thumbnail_of(sample.store, row.run)
     except Exception as error:
         if (message := explained(error)) is None:
             raise
-        return html.escape(message)
-    return f"<img alt='The marks of study {row.study}' src='{address}'>" if address else "It has no picture."
+        return message
+
+
+def framed(content: Thumbnail | str) -> str:
+    """Put a picture or a sentence into a frame of the page's shape."""
+    inner = html.escape(content) if isinstance(content, str) else f"<img alt='Its marks' src='{content.url}'>"
+    return f"<div class='thumbnail' style='aspect-ratio: {aspect}'>{inner}</div>"
 
 
 sample = ask_sample("Contact sheet", all_visits=True)
@@ -76,11 +83,15 @@ with st.container(horizontal=True, vertical_alignment="center"):
     note = f"The least certain come first, and the signed last. {doubted:,} of {len(table):,} have a doubt."
     offer_values("least-certain", table, sample, note=note)
     rows = list(table.iloc[ask_page(len(table), STUDIES_A_PAGE, key="sheet")].itertuples())
+# The frames take the first picture's shape: tall for a film of the whole spine, and wide for a clip's two ends.
+first = thumbnail_or_why(rows[0])
+aspect = 1.0 if isinstance(first, str) else float(np.clip(first.aspect, *ASPECT_LIMITS))
+in_a_row = round(SIZES[size] / aspect**0.5)
 places = []
-for start in range(0, len(rows), SIZES[size]):
-    for column, row in zip(st.columns(SIZES[size]), rows[start:], strict=False):
+for start in range(0, len(rows), in_a_row):
+    for column, row in zip(st.columns(in_a_row), rows[start:], strict=False):
         with column:
             places.append(draw_tile(row))
 for place, row in zip(places, rows, strict=True):
-    place.html(f"<div class='thumbnail'>{picture_html(row)}</div>")
+    place.html(framed(thumbnail_or_why(row)))
 load_charts_ahead()

@@ -91,7 +91,7 @@ def ask_split(sample: Sample) -> tuple[str | None, float | None]:
 def ask_page(count: int, per_page: int, *, key: str) -> slice:
     """Ask which page of `count` things to show, if they fill several, and give its share of them."""
     pages = math.ceil(count / per_page)
-    number = st.pagination(pages, **kept(f"{key}-page")) if pages > 1 else 1
+    number = st.pagination(pages, width=360, **kept(f"{key}-page")) if pages > 1 else 1
     return slice((number - 1) * per_page, number * per_page)
 
 

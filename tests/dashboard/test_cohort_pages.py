@@ -2,8 +2,10 @@ import zipfile
 
 import pandas as pd
 from playwright.sync_api import expect
+from pypdf import PdfReader
 
-from tests.browser import click, download, fill, go, screenshot, settle
+from tests.browser import choose, click, download, fill, go, screenshot, settle
+from tests.cohorts import bend_boxes, store_bend
 from tests.files import write_boxes, write_video
 
 
@@ -35,6 +37,8 @@ def test_a_manifest_becomes_a_downloaded_table(page, clip, tmp_path):
         ["'=B", "L4-L5", "exceeds"],
     ]
     assert patients["age"].tolist() == ["61", "48"]
+    report = PdfReader(download(page, "Cohort report").path()).pages[0].extract_text()
+    assert "held 2 studies" in report
     go(page, "Cohorts", "Diagnosis and agreement")
     expect(page.get_by_text("Too few patients")).to_be_visible()
     go(page, "Site", "Workers and jobs")
@@ -46,3 +50,32 @@ def test_a_manifest_becomes_a_downloaded_table(page, clip, tmp_path):
     fill(page, "Type the patient's id", "007")
     click(page, "Delete for good")
     expect(page.get_by_role("link", name="Open")).to_have_count(1)
+
+
+def test_a_reload_keeps_the_cohort_whose_tables_and_studies_are_a_click_away(page, store):
+    store_bend(store, 0, "other", bend_boxes(30), cohort="A")
+    cohort = "B & <i>, ü"
+    store_bend(store, 1, "sure", bend_boxes(12), cohort=cohort)
+    store_bend(store, 2, "doubted", bend_boxes(12, frames=range(4)), cohort=cohort)
+    page.goto("/findings")
+    page.get_by_role("button", name="Clear all").click()
+    choose(page, "Cohorts", cohort)
+    page.keyboard.press("Escape")
+    go(page, "Cohorts", "Measures and groups")
+    page.reload()
+    expect(page.get_by_text(f"{cohort}: 2 studies")).to_be_visible()
+    expect(page.get_by_role("button", name="CSV")).to_have_count(2)
+    settle(page)
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="CSV").last.click()
+    assert saved.value.suggested_filename == "B-i-ü-Fluoroscopy-summary-rotation_range_deg.csv"
+    assert pd.read_csv(saved.value.path())[["patients", "left_out"]].to_numpy().tolist() == [[1, 1], [1, 1]]
+    assert "Rotation range (°)" in download(page, "SVG").path().read_text("utf-8")
+
+    go(page, "Cohorts", "Contact sheet")
+    expect(page.locator(".thumbnail img")).to_have_count(2)
+    screenshot(page, "contact-sheet")
+    page.locator(".thumbnail img").first.click(force=True)
+    expect(page.get_by_role("heading", name="doubted")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_text(f"{cohort}: 2 studies")).to_be_visible()

@@ -1,10 +1,13 @@
 """A cohort's results in the order in which they are worth checking, and a small picture of each."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 import pandas as pd
 from sqlalchemy import Integer, cast, func, select, true
 
+from analysis.errors import InputError
 from analysis.imaging.display import jpeg_url
 from analysis.measures.catalogue import DEGREES
 from analysis.measures.findings import Finding
@@ -22,7 +25,17 @@ from db.tables import Mark, Run, Signature
 DOUBT_IF_FALSE = {"level_certain": "Level names uncertain", "whole_movement": "Movement not all seen"}
 FAINT = "A body only faintly seen"
 THUMBNAIL_SIDE_PX = 800
-_thumbnails = Kept[str | None](200)
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """A small picture as a data address, with its width over its height."""
+
+    url: str
+    aspect: float
+
+
+_thumbnails = Kept[Thumbnail](200)
 
 
 def least_certain_first(sample: Sample) -> pd.DataFrame:
@@ -73,17 +86,19 @@ def _of_result_tables(sample: Sample) -> list[pd.DataFrame]:
     return found
 
 
-def thumbnail_url(store: Store, run_id: int) -> str | None:
-    """Give a run's marks on its key pictures as a data address, if its kind draws any."""
+def thumbnail_of(store: Store, run_id: int) -> Thumbnail:
+    """Draw a run's marks on its key pictures."""
     stored = stored_run(store, run_id)
     # Blanking gives an image another blob, and its old picture must not be shown again.
     key = store.engine, run_id, *(image.blob for image in stored.study.images)
-    return _thumbnails.get(key, lambda: _thumbnail_url(stored))
+    return _thumbnails.get(key, lambda: _drawn(stored))
 
 
-def _thumbnail_url(stored: StoredRun) -> str | None:
+def _drawn(stored: StoredRun) -> Thumbnail:
     if (png := stored.kind.thumbnail(stored)) is None:
-        return None
+        raise InputError("This kind of study has no picture.")
     picture = np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR))
-    scale = min(1, THUMBNAIL_SIDE_PX / max(picture.shape))
-    return jpeg_url(cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA), quality=88)
+    rows, columns, _ = picture.shape
+    scale = min(1, THUMBNAIL_SIDE_PX / max(rows, columns))
+    small = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
+    return Thumbnail(jpeg_url(small, quality=88), columns / rows)

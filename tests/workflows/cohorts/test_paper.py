@@ -9,7 +9,7 @@ from pypdf import PdfReader
 
 import spinetrace
 from analysis.imaging.tables.writing import boxes_table
-from analysis.workflows.cohorts.contact_sheet import least_certain_first, thumbnail_url
+from analysis.workflows.cohorts.contact_sheet import least_certain_first, thumbnail_of
 from analysis.workflows.cohorts.groups import distribution, summary
 from analysis.workflows.cohorts.paper.drawing import chart_file
 from analysis.workflows.cohorts.paper.groups import distribution_chart, summary_table
@@ -122,9 +122,9 @@ def test_the_sheet_puts_doubts_first_and_the_signed_last(any_store):
     table = least_certain_first(open_sample(any_store, "C"))
     assert table["patient"].tolist() == ["doubted", "plain", "signed"]
     assert table["doubts"][:2].tolist() == ["Not assessable. Movement not all seen.", ""]
-    before = thumbnail_url(any_store, doubted.run_id)
+    before = thumbnail_of(any_store, doubted.run_id)
     blank_study(any_store, doubted.study_id, [(0, 60, 100, 40)])
-    assert thumbnail_url(any_store, doubted.run_id) != before
+    assert thumbnail_of(any_store, doubted.run_id) != before
 
 
 def test_kept_rows_give_way_to_every_change(any_store):

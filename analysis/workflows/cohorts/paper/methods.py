@@ -65,7 +65,7 @@ def _who(sample: Sample) -> Iterator[str]:
     view = f"{sample.view} " if sample.view else ""
     yield (
         f"The statistics are of {counted(patients, 'patient', 'patients')}, each counted once, by their "
-        f"{sample.visit} analysed {view}study."
+        f"{sample.visit} analysed {view}study. Each table also counts the patients who lack its own measure."
     )
     if sample.simulated:
         yield "These studies were simulated, and show no real patient."
@@ -81,10 +81,11 @@ def _analysis(sample: Sample, found: Findings) -> Iterator[str]:
     if kind.takes_marks:
         by_readers = func.count().filter(Mark.source == "reader").label("marks")
         marked = int((sample.of_runs(by_readers, joined=Mark.__table__).loc[studies, "marks"] > 0).sum())
-        yield f"Vertebrae were marked or corrected by hand in {_share(marked, len(studies))}."
-        if marked < len(studies):
-            yield f"They were found automatically in {_share(len(studies) - marked, len(studies))}."
-    yield f"A reader had signed the result in {_share(int(runs['signed'].sum()), len(studies))}."
+        ways = {"found automatically": len(studies) - marked, "marked or corrected by hand": marked}
+        used = [f"{way} in {counted(count, 'study', 'studies')}" for way, count in ways.items() if count]
+        yield f"Vertebrae were {', and '.join(used)}."
+    signed = int(runs["signed"].sum())
+    yield f"A reader had signed {signed:,} of the results." if signed else "No result had been signed by a reader."
     choices = runs.loc[found.flagged.index, "criteria"].fillna("null").unique()
     if limits := sorted(set(filter(None, (spelled_criteria(kind.name, choice) for choice in choices)))):
         yield f"Findings were judged by the criteria of {', and of '.join(limits)}."
@@ -117,7 +118,3 @@ def _statistics(split: str | None) -> Iterator[str]:
             "Groups were compared with Welch's t-test, in Derrick's form where they shared patients, "
             "with Hedges' g as the effect size and Holm's correction within each measure."
         )
-
-
-def _share(count: int, total: int) -> str:
-    return {0: "no study", total: "every study"}.get(count, f"{count:,} of the {total:,} studies")
