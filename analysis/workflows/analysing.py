@@ -11,11 +11,12 @@ from analysis.errors import InputError, NoSpineSeen
 from analysis.geometry.boxes import Box, in_order
 from analysis.workflows.jobs.attempts import Attempt
 from analysis.workflows.jobs.queue import Queue, open_queue
-from analysis.workflows.kinds import Request, kind_named
+from analysis.workflows.kinds import Correction, Request, kind_named
 from analysis.workflows.records.blob_keeping import writing_with_blobs
 from analysis.workflows.records.runs import add_marks, add_results, add_run, check_newest, finished_fields, newest_run
 from analysis.workflows.records.stored_run import TRUTH_FILE, StoredRun, read_pixels
 from analysis.workflows.records.studies import get_run, get_study, marks_in, study_row
+from analysis.workflows.review.decisions import record_correction
 from analysis.workflows.site.roles import CLINICIAN, require
 from db import queries
 from db.store import Store
@@ -33,6 +34,7 @@ def request_analysis(
 ) -> int:
     """Queue a new run of a stored study, and give its id. Where nothing would change, give the newest run's instead.
 
+    A change that needs no new analysis, such as a box moved on its bone, gives a finished run at once.
     `seen_run_id` is the run that the user started from, or 0 for none. If the study has had a newer one, nothing is
     queued. Where corrections by hand would be lost, the study is analysed afresh only with `drop_corrections`.
     """
@@ -55,7 +57,11 @@ def request_analysis(
         elif newest and asks_the_same(session, newest, request, truth_blob) and _is_up_to_date(newest):
             return newest.id
         lineage = _lineage_from(session, newest, request) if newest and kind.takes_marks else {}
-        return queue_run(queue, session, study, request, truth_blob, **lineage).id
+        stored = StoredRun(store, study, newest) if newest and newest.status == "done" else None
+        if not (stored and (result := kind.result_at_once(stored, request))):
+            return queue_run(queue, session, study, request, truth_blob, **lineage).id
+    change = lineage["change"] or kind.name_run(options)
+    return record_correction(stored, Correction(result, asdict(options), change, lineage["by_hand"], in_order(boxes)))
 
 
 def queue_run(

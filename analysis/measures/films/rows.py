@@ -58,7 +58,9 @@ class FilmDisc:
         float | None, reported("Disc height, of body depth", "The mean of the two heights", OF_UPPER_DEPTH, 0)
     ]
     slip_mm: Annotated[float | None, reported("Slip", "The back corners' offset, forwards positive", MM)]
-    slip_pct: Annotated[float | None, reported("Slip, of the endplate", "The same offset", OF_ENDPLATE, 0)]
+    slip_pct: Annotated[
+        float | None, reported("Slip, of the endplate", "The back corners' offset, forwards positive", OF_ENDPLATE, 0)
+    ]
     slip_grade: Annotated[str | None, Measure("Slip grade", "None under 5%, then Meyerding's grade, or retrolisthesis")]
     finding: Verdict
     reason: Reason
