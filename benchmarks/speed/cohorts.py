@@ -16,7 +16,6 @@ from analysis.simulation.fluoroscopy import simulate_clip
 from analysis.simulation.movement import Movement
 from analysis.simulation.phantom import make_phantom
 from analysis.workflows.cohorts.batches import analyse_cohort, compare_trackers
-from analysis.workflows.cohorts.contact_sheet import least_certain_first
 from analysis.workflows.cohorts.paper.report import report_parts, report_pdf
 from analysis.workflows.cohorts.sample import all_samples, open_sample
 from analysis.workflows.home import open_store, store_at
@@ -24,6 +23,7 @@ from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.storing import import_study
 from analysis.workflows.jobs.waiting import finish_cohorts
 from analysis.workflows.options import TrackOptions
+from analysis.workflows.review.contact_sheet import least_certain_first
 from benchmarks.report import show
 from benchmarks.shared_data import BUILD
 from benchmarks.speed.pages import dashboard, shown_after

@@ -10,7 +10,7 @@ import streamlit as st
 
 from analysis.errors import explained
 from analysis.measures.findings import OF_STUDIES, Finding
-from analysis.workflows.cohorts.contact_sheet import Thumbnail, least_certain_first, thumbnail_of
+from analysis.workflows.review.contact_sheet import Thumbnail, least_certain_first, thumbnail_of
 from dashboard.navigation import link
 from dashboard.text import FINDING_COLOURS, plain
 from dashboard.widgets.cohort_choice import ask_page, ask_sample, kept

@@ -11,13 +11,13 @@ from analysis.errors import InputError
 from analysis.statistics.agreement import Agreement
 from analysis.workflows.api.inputs import FilePath
 from analysis.workflows.cohorts import batches, detectors, findings, groups, trackers, validation
-from analysis.workflows.cohorts.contact_sheet import least_certain_first
 from analysis.workflows.cohorts.export import export_cohort
 from analysis.workflows.cohorts.paper.methods import left_out_counts
 from analysis.workflows.cohorts.reference import choose_reference
 from analysis.workflows.cohorts.sample import Sample, all_samples, open_sample
 from analysis.workflows.jobs.waiting import finish_cohorts
 from analysis.workflows.out_folder import write_files, write_output
+from analysis.workflows.review.contact_sheet import least_certain_first
 from analysis.workflows.site.criteria import find_criteria
 from db.store import Store
 

@@ -14,9 +14,9 @@ from analysis.imaging.tables.reading import column_name
 from analysis.imaging.tables.writing import csv_bytes, rows_table
 from analysis.measures.catalogue import MM, Measure, Unit
 from analysis.progress import Progress, part_of, unreported
-from analysis.workflows.cohorts.fetching import fetch
 from analysis.workflows.cohorts.sample import covariates_of
 from analysis.workflows.kinds import all_kinds, kind_named
+from analysis.workflows.records.fetching import fetch
 from analysis.workflows.records.rows import columns_of, sql_table
 from analysis.workflows.records.studies import check_cohorts
 from analysis.workflows.site.roles import log_access

@@ -11,9 +11,9 @@ from analysis.errors import InputError
 from analysis.imaging.dicom.demographics import COVARIATES, site_allows_age_and_sex
 from analysis.measures.catalogue import Measure
 from analysis.workflows.cohorts.covariates import MAX_GROUPS, group_key, typed
-from analysis.workflows.cohorts.fetching import fetch, fetch_once, revision_of
 from analysis.workflows.keeping import Kept
 from analysis.workflows.kinds import kind_named
+from analysis.workflows.records.fetching import fetch, fetch_once, revision_of
 from analysis.workflows.records.rows import sql_table
 from analysis.workflows.records.studies import check_cohorts, cohort_names
 from analysis.workflows.tables import ResultTable

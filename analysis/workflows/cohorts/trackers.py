@@ -10,10 +10,10 @@ from sqlalchemy import Select, func, select
 from analysis.statistics.intervals import mean
 from analysis.statistics.tracking_scores import DISTANCES_PX, OVERLAPS, TIMES_PCT
 from analysis.workflows import tables
-from analysis.workflows.cohorts.fetching import fetch
 from analysis.workflows.cohorts.groups import tested
 from analysis.workflows.cohorts.measures import in_order
 from analysis.workflows.cohorts.sample import Sample
+from analysis.workflows.records.fetching import fetch
 from analysis.workflows.tables import unpacked
 from db.tables import Run
 

@@ -10,9 +10,9 @@ from sqlalchemy import select
 from analysis.errors import InputError
 from analysis.statistics.agreement import Agreement, agreement
 from analysis.statistics.roc import Roc, auc_interval, roc_curve
-from analysis.workflows.cohorts.fetching import fetch
 from analysis.workflows.cohorts.measures import values
 from analysis.workflows.cohorts.sample import Sample
+from analysis.workflows.records.fetching import fetch
 from db import queries
 from db.tables import Run, Study
 

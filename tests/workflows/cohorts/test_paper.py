@@ -9,7 +9,6 @@ from pypdf import PdfReader
 
 import spinetrace
 from analysis.imaging.tables.writing import boxes_table
-from analysis.workflows.cohorts.contact_sheet import least_certain_first, thumbnail_of
 from analysis.workflows.cohorts.groups import distribution, summary
 from analysis.workflows.cohorts.paper.drawing import chart_file
 from analysis.workflows.cohorts.paper.groups import distribution_chart, summary_table
@@ -20,6 +19,7 @@ from analysis.workflows.cohorts.validation import CURRENT, agree, diagnose
 from analysis.workflows.home import store_at
 from analysis.workflows.importing.blanking import blank_study
 from analysis.workflows.importing.filing import Filing, file_study
+from analysis.workflows.review.contact_sheet import least_certain_first, thumbnail_of
 from analysis.workflows.review.decisions import sign
 from analysis.workflows.review.deleting import delete_patient, find_patient
 from analysis.workflows.site.roles import accesses

@@ -11,10 +11,10 @@ from analysis.errors import InputError
 from analysis.imaging.display import jpeg_url
 from analysis.measures.catalogue import DEGREES
 from analysis.measures.findings import Finding
-from analysis.workflows.cohorts.fetching import fetch
 from analysis.workflows.cohorts.sample import Sample
 from analysis.workflows.keeping import Kept
 from analysis.workflows.kinds import kind_named
+from analysis.workflows.records.fetching import fetch
 from analysis.workflows.records.rows import sql_table
 from analysis.workflows.records.stored_run import StoredRun, stored_run
 from analysis.workflows.track.remarks import FAINT_CONFIDENCE
