@@ -23,6 +23,7 @@ from dashboard.widgets.many_studies import import_many
 from dashboard.widgets.questions import ask_cohort, ask_edges, ask_position, ask_same_patient
 from dashboard.widgets.study_details import EARLIEST_VISIT
 from dashboard.widgets.study_source import Reading, ask_files, read_one
+from dashboard.widgets.tracking_form import NO_SCALE_FIGURE
 
 FILM_PREVIEW_PX = 170
 
@@ -109,7 +110,7 @@ with confirming:
     is_confirmed = st.button("Import", type="primary", disabled=not is_cleared)
 if is_confirmed:
     if asked is None:
-        raise InputError("Give the pixel size, or choose another scale.")
+        raise InputError(NO_SCALE_FIGURE)
     # A date that only repeats the header's must not undo a correction of a stored study's.
     stated_date = None if visit_date == taken else visit_date
     filing = Filing(

@@ -117,5 +117,7 @@ with form:
     show_refusals()
     if is_clicked and not (boxes or offers.named):
         show_error("Mark a vertebra first.")
+    elif is_clicked and options is None:
+        show_error(NO_SCALE_FIGURE)
     elif is_clicked:
-        analyse(marking, boxes, options) if options else show_error(NO_SCALE_FIGURE)
+        analyse(marking, boxes, options)

@@ -87,4 +87,7 @@ if finished is chosen or (finished and is_busy):
 else:
     show_study_heading(study)
     show_refusals()
-    show_progress(chosen.id) if is_busy else show_failure(chosen, finished, runs)
+    if is_busy:
+        show_progress(chosen.id)
+    else:
+        show_failure(chosen, finished, runs)

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from analysis.errors import InputError
 from analysis.geometry.boxes import Box
 from analysis.imaging.box_table import parse_boxes
 from analysis.measures.motion.criteria import criteria_of
@@ -23,7 +24,7 @@ from dashboard.access import Store, current_store
 from dashboard.components.clip_scene import clip_scene
 from dashboard.components.scene import Scene
 from dashboard.editing import attempt
-from dashboard.text import show_error, show_table
+from dashboard.text import show_table
 from dashboard.views.plain import XRayView, visit_name
 from dashboard.widgets.tracking_form import NO_SCALE_FIGURE, ask_track_options
 
@@ -77,7 +78,9 @@ class ClipView(XRayView):
         """Ask for the view, facing, scale and criteria."""
         options = ask_track_options(stored.options, key=f"settings-{stored.run.id}", tracking=False)
         if st.button("Apply", type="primary"):
-            attempt(remeasure, stored.run.id, options) if options else show_error(NO_SCALE_FIGURE)
+            if options is None:
+                raise InputError(NO_SCALE_FIGURE)
+            attempt(remeasure, stored.run.id, options)
 
     def followed_boxes(self, run: Run, frame: int) -> list[Box]:
         """Give the track on a frame."""

@@ -1,7 +1,8 @@
 """Confirming and importing several studies that were dropped together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
@@ -48,10 +49,10 @@ def _confirm(drop: Drop, waiting: dict[int, Bundle]) -> None:
     ticked = {number: answer for number, answer in answers.items() if answer}
     if not ticked:
         return show_error("Tick at least one study.")
-    _import(drop, ticked, Filing("unnamed", cohort, simulated=simulated or None, batch=new_batch()))
+    _import(drop, ticked, partial(Filing, cohort=cohort, simulated=simulated or None, batch=new_batch()))
     if not drop.stored.issuperset(ticked):
         st.rerun()
-    st.session_state["news"] = f"Imported: {len(drop.stored)} of {len(drop.bundles)}."
+    st.session_state["news"] = f"Studies imported: {len(drop.stored)}."
     go_to("studies")
 
 
@@ -80,7 +81,7 @@ def _ask_of_one(drop: Drop, number: int, bundle: Bundle) -> tuple[str, bool | No
     return (patient, same_patient) if is_ticked else None
 
 
-def _import(drop: Drop, ticked: dict[int, tuple[str, bool | None]], shared: Filing) -> None:
+def _import(drop: Drop, ticked: dict[int, tuple[str, bool | None]], filing_for: Callable[..., Filing]) -> None:
     store = current_store()
     progress = st.progress(0.0, "Importing. Keep this page open…")
     with drop.opened() as path, bundles_under(path) as bundles, Reader() as reader:
@@ -88,9 +89,7 @@ def _import(drop: Drop, ticked: dict[int, tuple[str, bool | None]], shared: Fili
             raise InputError("The files have changed since they were listed. Choose them again.")
         for count, (number, (patient, same_patient)) in enumerate(ticked.items(), 1):
             try:
-                import_bundle(
-                    store, bundles[number], replace(shared, patient=patient, same_patient=same_patient), reader
-                )
+                import_bundle(store, bundles[number], filing_for(patient, same_patient=same_patient), reader)
                 drop.stored.add(number)
             except InputError as error:
                 drop.refusals[number] = (patient, error)

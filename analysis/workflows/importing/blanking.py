@@ -23,7 +23,8 @@ from db.tables import Study, StudyImage
 Masks = Sequence[Rectangle] | Mapping[int, Sequence[Rectangle]] | None
 TEXT_NOT_FOUND = (
     "The header says that the picture shows who the patient is, but no such text was found to blank. "
-    "Look at it, and then give the area with --blank, or store it as it is with --keep-text."
+    "Look at it, and then give the area with --blank, or store it as it is with --keep-text. "
+    "In the dashboard, import it alone."
 )
 
 

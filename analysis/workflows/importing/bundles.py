@@ -26,6 +26,8 @@ WHOLE_STUDIES = {
 }
 DATA_FILES = (".raw", ".zraw", ".img")
 PICTURES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp")
+PREVIEWS = "Pictures beside other studies are taken for their previews. If they are films or frames, drop them alone."
+NO_IMAGES = "These files are no images, or are damaged."
 PARTS = {"scan": "CT", "films": "Radiographs", "clip": "Fluoroscopy", "series": "Fluoroscopy"}
 
 
@@ -45,11 +47,14 @@ def bundles_under(path: Path) -> Iterator[list[Bundle]]:
     """Yield the studies in a file, a folder or an archive. No pixels are decoded, and the order is always the same."""
     with files_under(path, unreported) as files:
         headers = {file: _header_of(file) for file in files}
-        bundles = _of_dicom({file: header for file, header in headers.items() if header and not is_our_own(header)})
+        bundles = _of_dicom({file: header for file, header in headers.items() if header})
         others = [file for file, header in headers.items() if not header]
         bundles += _of_whole_files(others)
-        # Pictures beside any other study are its previews.
-        yield bundles or _of_pictures(others)
+        bundles += _of_pictures(others, problem=PREVIEWS if bundles else "")
+        taken = {file for bundle in bundles for file in bundle.files}
+        if rest := [file for file in others if file not in taken]:
+            bundles.append(Bundle("Other files", rest, problem=NO_IMAGES))
+        yield bundles
 
 
 def import_bundle(store: Store, bundle: Bundle, filing: Filing, reader: Reader) -> Imported:
@@ -68,8 +73,8 @@ def _header_of(file: SourceFile) -> Dataset | None:
             label_for(header, "")
     except Exception:  # Any field of a damaged file can hold anything.
         return None
-    # A disc's directory is no image.
-    return header if "SOPInstanceUID" in header else None
+    # A disc's directory is no image, and nor is a result of ours.
+    return header if "SOPInstanceUID" in header and not is_our_own(header) else None
 
 
 def _of_dicom(headers: dict[SourceFile, Dataset]) -> list[Bundle]:
@@ -102,9 +107,9 @@ def _of_whole_files(files: Sequence[SourceFile]) -> list[Bundle]:
     return bundles
 
 
-def _of_pictures(files: Sequence[SourceFile]) -> list[Bundle]:
+def _of_pictures(files: Sequence[SourceFile], *, problem: str) -> list[Bundle]:
     by_folder: dict[PurePosixPath, list[SourceFile]] = defaultdict(list)
     for file in files:
         if file.name.suffix.lower() in PICTURES:
             by_folder[file.name.parent].append(file)
-    return [Bundle(f"Pictures from {own[0].name.name}", own) for own in by_folder.values()]
+    return [Bundle(f"Pictures from {own[0].name.name}", own, problem=problem) for own in by_folder.values()]

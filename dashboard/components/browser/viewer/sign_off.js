@@ -46,7 +46,7 @@ export function addSignOff(viewer) {
     draw() {
       const { standing, name: signer, notes: draft } = viewer.data.signOff;
       // The notes of a signed run do not start its amendment's.
-      if (!maySign()) notes.value = draft;
+      if (standing) notes.value = draft;
       find(".standing").textContent = standing;
       find(".standing").hidden = !standing;
       notes.hidden = !maySign();

@@ -173,7 +173,12 @@ export class Viewer {
           this.takeTool(null);
         },
       },
-      { label: "Put the tool down", key: "Escape", run: () => this.takeTool(null) },
+      {
+        label: "Put the tool down",
+        key: "Escape",
+        when: () => Boolean(this.tool || this.selected),
+        run: () => this.takeTool(null),
+      },
     ];
   }
 
