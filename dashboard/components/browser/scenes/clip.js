@@ -51,14 +51,15 @@ function clipScene(viewer) {
     playhead = add(timeline, "line", { y2: 1, stroke: "currentColor", style: "stroke-width: 3" });
   }
 
-  /** Give the turn and shift that keep the held vertebra upright, where it first stood. */
+  /** Give the turn and shift that keep the held vertebra as it first stood. */
   function holding() {
     const track = viewer.isCorrecting ? null : viewer.data.tracks[held.value]?.corners;
     const corners = track?.[index()];
     if (!corners) return "";
     const [x, y] = meanOf(corners);
-    const degrees = (bearing(corners[0], corners[1]) * 180) / Math.PI;
-    return `translate(${meanOf(track.find(Boolean))}) rotate(${-degrees}) translate(${-x} ${-y})`;
+    const first = track.find(Boolean);
+    const degrees = ((bearing(first[0], first[1]) - bearing(corners[0], corners[1])) * 180) / Math.PI;
+    return `translate(${meanOf(first)}) rotate(${degrees}) translate(${-x} ${-y})`;
   }
 
   function drawCharts() {
