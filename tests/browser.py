@@ -85,10 +85,12 @@ def go(page, section, title):
     settle(page)
 
 
-def download(page, label):
-    with page.expect_download() as saved:
-        click(page, label)
-    return saved.value
+def download(page, label, *, menu=None):
+    if menu:
+        click(page, menu)
+    with page.expect_download() as file:
+        click(page, label, "menuitem" if menu else "button")
+    return file.value
 
 
 def drag(page, picture, start, end, *, wait=True):

@@ -1,7 +1,5 @@
 """A measured CT, as the viewer shows it."""
 
-import json
-
 from analysis.geometry.levels import shifted_levels
 from analysis.workflows.ct.result import VIEWER_FILE, SpineResult
 from analysis.workflows.records.stored_run import StoredRun
@@ -12,11 +10,11 @@ EXTRA_LEVELS = ("T13", "L6")
 
 def scan_scene(stored: StoredRun, result: SpineResult) -> Scene:
     """Give the views, with the corrections that shift all the names by a level or confirm them."""
-    scan = json.loads(stored.files[VIEWER_FILE])
-    del scan["surfaces"]
+    # The surfaces come last in the file. Parsing it only to drop them would take longer than the rest of the page.
+    scan = stored.files[VIEWER_FILE].decode().partition(', "surfaces":')[0] + "}"
     levels = [vertebra.level for vertebra in result.vertebrae]
     extra = [level for level in levels if level in EXTRA_LEVELS]
     renamings = {
         shift: {"rename": levels[-1], "to": shifted_levels(levels, shift)[-1], "extra": extra} for shift in (-1, 0, 1)
     }
-    return Scene("scan", {"scan": scan, "renamings": renamings, "namesAreCertain": result.names_are_certain})
+    return Scene("scan", {"scanJson": scan, "renamings": renamings, "namesAreCertain": result.names_are_certain})

@@ -1,5 +1,6 @@
 """What a kind of study puts into the viewer, and sending its pictures after it."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,10 @@ import streamlit as st
 
 from dashboard.components import unseen_component
 
-FIRST_PART = 12
-LARGEST_PART = 100
+FIRST_PART = 16
+LARGEST_PART = 60
+# The first part plays for longer than this, and the browser meanwhile has the processor to draw the page.
+PAUSE_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -40,3 +43,5 @@ def send_reel(reel: Reel, *, missing_from: int | None = None) -> None:
         unseen_component("reel", {"name": reel.name, "start": start, "pictures": reel.pictures(part)})
         start = part.stop
         st.session_state["reel sent"] = (reel.name, start)
+        if part.start == 0 and start < reel.count:
+            time.sleep(PAUSE_S)

@@ -11,7 +11,7 @@ from analysis.workflows.records.studies import events_of, export_file, runs_of
 from analysis.workflows.site.network import may_send
 from analysis.workflows.site.roles import CLINICIAN, may
 from dashboard.access import current_store
-from dashboard.components.download import private_download
+from dashboard.components.download import private_download, private_downloads
 from dashboard.recovery import explains_errors
 from dashboard.text import plain, show_rows
 from dashboard.widgets.run_choice import offer_other_runs
@@ -46,6 +46,9 @@ def _offer_downloads(stored: StoredRun) -> None:
         private_download("PDF report", stored.file_name("report.pdf"), partial(_report, run_id))
         for name, (label, make) in stored.kind.downloads().items():
             private_download(label, stored.file_name(name), partial(make, stored))
+        if tables := [name for name in stored.files if name.endswith((".csv", ".nii.gz"))]:
+            export = partial(export_file, stored.store, run_id)
+            private_downloads("Tables", {name: (stored.file_name(name), partial(export, name)) for name in tables})
         if "StudyInstanceUID" in stored.study.header:
             private_download("DICOM results", stored.file_name("dicom.zip"), partial(_dicom, stored))
             can_go = may_send(is_signed=bool(stored.run.signature)) and may(stored.store, CLINICIAN)
@@ -53,9 +56,6 @@ def _offer_downloads(stored: StoredRun) -> None:
                 _send(run_id)
             elif sending := last_sending(stored.store, run_id):
                 st.caption(plain(describe_sending(sending)))
-    with st.container(horizontal=True):
-        for name in (name for name in stored.files if name.endswith((".csv", ".nii.gz"))):
-            private_download(name, stored.file_name(name), partial(export_file, stored.store, run_id, name), quiet=True)
 
 
 def _report(run_id: int) -> bytes:

@@ -31,7 +31,7 @@ def show_study_heading(study: Study, stored: StoredRun | None = None) -> None:
             f"Study {study.id} · {study.visit_date or 'Undated'} · {kind_named(study.kind).title}", width="content"
         )
         if study.simulated:
-            st.badge("Simulated", color="blue", help="It shows no real patient.")
+            st.badge("Simulated", color="blue")
         st.space("stretch")
         with st.container(width="content"):
             _offer_dialogs(study, stored)

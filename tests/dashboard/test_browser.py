@@ -67,7 +67,7 @@ def test_the_real_neck_clip_goes_from_upload_to_curves(page, shared_data):
     expect(page.locator(".chart path")).to_have_count(3 * 4)
     open_dialog(page, "Report")
     for _ in range(2):
-        file = download(page, "trajectory.csv")
+        file = download(page, "trajectory.csv", menu="Tables")
         assert file.suggested_filename == "neck_study-1_run-1_trajectory.csv"
         assert len(file.path().read_text().splitlines()) == 1 + 246 * 4
 

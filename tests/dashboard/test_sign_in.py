@@ -40,7 +40,7 @@ def test_nothing_reaches_a_stranger_and_each_role_has_its_reach(store, browser, 
                 expect(page.get_by_text(words, exact=True).filter(visible=True)).to_have_count(0)
             screenshot(page, "viewer")
             open_dialog(page, "Report")
-            assert "L4-L5,25.0" in download(page, "segments.csv").path().read_text()
+            assert "L4-L5,25.0" in download(page, "segments.csv", menu="Tables").path().read_text()
             close_dialog(page)
             assert main(["users", "1", "clinician"]) == 0
             page.reload()

@@ -36,6 +36,7 @@ def viewer_json(volume: Volume, labels: Volume, spine: Spine, views: Sequence[Vi
         "views": [_sheet(view) for view in views],
         "axial": _axial_slices(volume, labels, spine),
         "readerAngles": [f"{one.plane} angle, {one.upper_level} to {one.lower_level}" for one in spine.reader_angles],
+        # The viewer cuts the file off here.
         "surfaces": _surfaces(spine),
     }
     return json.dumps(content, default=lambda array: np.round(array.astype(float), 1).tolist()).encode()

@@ -36,7 +36,7 @@ const HINTS = {
 /** @param {import("../viewer/viewer.js").Viewer} viewer */
 function scanScene(viewer) {
   const { find, kept } = viewer;
-  const scan = () => viewer.data.scan;
+  let parsed = { run: null, scan: null };
   const heights = () => scan().axial.map((slice) => slice.z);
   // The height is kept and not the slice's number, since a correction can change how many slices there are.
   const sliceIndex = () => nearestIndex(heights(), kept.heightMm ?? heights()[heights().length >> 1]);
@@ -55,6 +55,12 @@ function scanScene(viewer) {
   );
   let dragged = null;
   let showsTangents = false;
+
+  function scan() {
+    const { run, scanJson } = viewer.data;
+    if (parsed.run !== run) parsed = { run, scan: JSON.parse(scanJson) };
+    return parsed.scan;
+  }
 
   /** Draw a picture with the names of its sides, and give the layer for its marks. */
   function drawPicture(axis, captions) {
