@@ -10,13 +10,18 @@ from analysis.workflows.records.studies import PENDING, Run, Study
 from dashboard.components import component
 from dashboard.text import FINDING_COLOURS, kind_text
 
+KEY = "rows"
 STATUS_COLOURS = {"signed": "green", "failed": "red", "to review": "orange", "needs boxes": "orange"}
 
 
-def pick_study(entries: Sequence[tuple[Study, Run | None, str]]) -> int | None:
-    """Draw studies, each with its newest run and its status, and give the one that the user opens."""
-    rows = [_row(*entry) for entry in entries]
-    opened = component("worklist")(data={"rows": rows}, key="rows", on_opened_change=lambda: None).get("opened")
+def show_studies(entries: Sequence[tuple[Study, Run | None, str]]) -> None:
+    """Draw studies, each with its newest run and its status."""
+    component("worklist")(data={"rows": [_row(*entry) for entry in entries]}, key=KEY, on_opened_change=lambda: None)
+
+
+def clicked_study() -> int | None:
+    """Give the study that the user has clicked on, once."""
+    opened = (st.session_state.get(KEY) or {}).get("opened")
     if not opened or opened == st.session_state.get("last opened"):
         return None
     st.session_state["last opened"] = opened

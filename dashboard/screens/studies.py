@@ -11,7 +11,7 @@ from analysis.workflows.records.worklist import FINDINGS, ORDERS, STATUSES, find
 from analysis.workflows.site.roles import CLINICIAN, may
 from dashboard.access import current_store, log_view
 from dashboard.components.ticker import again_in
-from dashboard.components.worklist import pick_study
+from dashboard.components.worklist import clicked_study, show_studies
 from dashboard.navigation import go_to, link
 from dashboard.recovery import fragment
 
@@ -57,7 +57,9 @@ def ask_page(last: int, filters: dict[str, Any]) -> int:
 
 @fragment
 def show_list(filters: dict[str, Any]) -> None:
-    """Show a page of the studies that pass the filters."""
+    """Show a page of the studies that pass the filters, or open the one that was clicked."""
+    if opened := clicked_study():
+        go_to("result", study=opened)
     store = current_store()
     st.session_state["worklist"] = numbers = find_studies(store, **filters)
     if not numbers:
@@ -67,8 +69,7 @@ def show_list(filters: dict[str, Any]) -> None:
     table = st.container()
     page = ask_page(math.ceil(len(numbers) / PAGE_SIZE), filters)
     with table:
-        if opened := pick_study(worklist(store, numbers[(page - 1) * PAGE_SIZE : page * PAGE_SIZE])):
-            go_to("result", study=opened)
+        show_studies(worklist(store, numbers[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]))
     again_in(3, "studies")
 
 

@@ -55,6 +55,10 @@ def insert_rows(session: Session, table: ResultTable[Row], run_id: int, rows: Se
 
 def read_rows(session: Session, table: ResultTable[Row], run_id: int) -> list[Row]:
     """Give a run's rows, in the order in which they were stored."""
+    if table not in SQL_NAMES:
+        # Selecting each cell by itself would mean compiling a long query anew each time.
+        whole = select(FurtherResult.cells).filter_by(run_id=run_id, name=table.name).order_by(FurtherResult.id)
+        return [table.row_from(dict.fromkeys(table.measures) | cells) for cells in session.scalars(whole)]
     stored = sql_table(table).c
     query = select(*columns_of(table)).where(stored.run_id == run_id).order_by(stored.id)
     return [table.row_from(cells) for cells in session.execute(query).mappings()]
