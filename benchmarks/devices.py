@@ -6,7 +6,8 @@ import torch
 
 from analysis.networks.devices import choose_device
 from analysis.progress import unreported
-from analysis.scoliosis.pipeline import Models, measure_spine
+from analysis.scoliosis.models import Models
+from analysis.scoliosis.pipeline import measure_spine
 from analysis.simulation.clip_sets import phantom_anatomy
 from analysis.simulation.detector import Detector
 from analysis.simulation.fluoroscopy import simulate_clip

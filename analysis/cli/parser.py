@@ -33,6 +33,7 @@ ARGUMENTS: dict[str, dict[str, Any]] = {
     "--fused": {"metavar": "LEVELS", "help": "a stretch such as L4-S1, to be judged as a fusion"},
     "--posture": {"choices": POSTURES, "help": "of films; by default the header's"},
     "--left": {"choices": SIDES, "help": "the side of a frontal film that shows the patient's left"},
+    "--lowest": {"metavar": "LEVEL", "help": "of a CT, the lowest whole vertebra above the sacrum, such as L2"},
     "--issuer": {"metavar": "NAME", "help": "who gave the patient id, where two hospitals' ids could clash"},
     "--cohort": {"required": True, "metavar": "NAME"},
     "--date": {"type": date.fromisoformat, "metavar": "YYYY-MM-DD", "help": "of the visit, if not the header's"},
@@ -92,7 +93,7 @@ def _add_filing(parser: Parser, *, patient_required: bool) -> None:
     parser.add_argument("--patient", required=patient_required, metavar="ID")
     for argument in ("--cohort", "--issuer", "--same-patient", "--date", "--simulated"):
         parser.add_argument(argument, **ARGUMENTS[argument])
-    for argument in ("--wait", "--preview", "--keep-text", "--blank", *FILM_ARGUMENTS):
+    for argument in ("--wait", "--preview", "--keep-text", "--blank", "--lowest", *FILM_ARGUMENTS):
         parser.add_argument(argument, **ARGUMENTS[argument])
     _add_tracking(parser)
 
@@ -107,7 +108,8 @@ def _add_study_commands(commands: Any) -> None:
         commands,
         "ct",
         "analysing.ct",
-        "Name the bodies in a CT scan, and measure its curves.",
+        "Name the bodies in a CT scan, measure its curves, and grade its fractures.",
+        "--lowest",
         "--out",
         "--series",
         "--device",

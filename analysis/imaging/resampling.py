@@ -55,12 +55,14 @@ def coarsened(volume: Volume, spacing_mm: float) -> Volume:
     if (block == 1).all():
         return volume
     columns, rows, slices = block
-    means = np.empty(volume.hu.shape // block[::-1], np.float32)
+    means = np.empty(volume.hu.shape // block[::-1], volume.hu.dtype)
     # A slice at a time stays in the processor's cache.
     for number, mean in enumerate(means):
         slab = volume.hu[number * slices : (number + 1) * slices, : len(mean) * rows, : mean.shape[1] * columns]
         sums = slab.sum(axis=0, dtype=np.float32).reshape(len(mean), rows, -1).sum(axis=1)
-        mean[:] = sum(sums[:, first::columns] for first in range(columns)) / np.float32(block.prod())
+        average = sum(sums[:, first::columns] for first in range(columns)) / np.float32(block.prod())
+        # Whole HU take half the memory of floats.
+        mean[:] = np.rint(average) if means.dtype.kind == "i" else average
     affine = volume.affine @ np.diag([*block, 1])
     affine[:3, 3] = transform_points(volume.affine, (block - 1) / 2)
     return Volume(means, affine, volume.header)

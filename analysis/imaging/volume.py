@@ -25,6 +25,8 @@ BONE_WINDOW_HU = (-300, 1200)
 ALTERED_HU_FIELD = "AlteredHU"
 # In a header, it says what a series is instead of slices in HU.
 NOT_HU_FIELD = "NotHU"
+# In a header, it names the contrast phase.
+PHASE_FIELD = "ContrastPhase"
 NO_ORIENTATION = "The file states no orientation, so left and right are unknown. Convert it again from DICOM."
 
 
@@ -81,10 +83,14 @@ class Volume(Image):
     def slice_mm(self) -> float:
         """How coarse the scan is from head to foot. Overlapping slices are thicker than they are apart."""
         is_axial = abs(self.affine[2, 2]) > 0.8 * self.spacing_mm[2]
-        thickness_mm = 0.0
-        with suppress(ValueError):
-            thickness_mm = float(self.header.get("SliceThickness", 0)) if is_axial else 0.0
-        return max(self.head_to_foot_spacing_mm, thickness_mm)
+        thickness_mm = self.stated_number("SliceThickness") if is_axial else None
+        return max(self.head_to_foot_spacing_mm, thickness_mm or 0.0)
+
+    def stated_number(self, name: str) -> float | None:
+        """Give the number in a field of the header, if it holds one."""
+        with suppress(KeyError, ValueError):
+            return float(self.header[name])
+        return None
 
     def to_voxels(self, points_mm: np.ndarray) -> np.ndarray:
         """Convert LPS points (..., 3) to fractional (column, row, slice)."""

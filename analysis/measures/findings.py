@@ -53,6 +53,10 @@ OF_MOTION = Wording(
 OF_CURVES = Wording(
     Term(Finding.CLEAR, "Normal", "normal"), Term(Finding.FLAGGED, "Abnormal", "abnormal"), NOT_ASSESSABLE
 )
+OF_FRACTURES = Wording(
+    Term(Finding.CLEAR, "No fracture", "no_fracture"), Term(Finding.FLAGGED, "Fracture", "fracture"), NOT_ASSESSABLE
+)
+LOW_DENSITY = Term(Finding.FLAGGED, "Low density")
 OF_PROGRESSION = Wording(
     Term(Finding.CLEAR, "No progression"),
     Term(Finding.FLAGGED, "Progression"),

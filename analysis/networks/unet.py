@@ -7,7 +7,8 @@ from torch import nn
 from torch.nn import functional
 
 
-def _layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+def conv_layer(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    """Make a 3-D convolution with its normalisation and rectifier."""
     return nn.Sequential(
         nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm3d(outputs), nn.ReLU(inplace=True)
     )
@@ -19,11 +20,11 @@ class UNet(nn.Module):
     def __init__(self, inputs: int, widths: tuple[int, ...]) -> None:
         super().__init__()
         pairs = list(pairwise(widths))
-        self.first = _layer(inputs, widths[0])
-        self.down = nn.ModuleList(nn.Sequential(_layer(a, b, 2), _layer(b, b)) for a, b in pairs)
-        self.bottom = _layer(widths[-1], widths[-1])
+        self.first = conv_layer(inputs, widths[0])
+        self.down = nn.ModuleList(nn.Sequential(conv_layer(a, b, 2), conv_layer(b, b)) for a, b in pairs)
+        self.bottom = conv_layer(widths[-1], widths[-1])
         self.narrow = nn.ModuleList(nn.Conv3d(b, a, 1) for a, b in pairs)
-        self.up = nn.ModuleList(_layer(a, a) for a, _ in pairs)
+        self.up = nn.ModuleList(conv_layer(a, a) for a, _ in pairs)
 
     def features(self, channels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Compute the features of (batch, channels, z, y, x), at full and at half resolution."""

@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import torch
 
 from analysis.errors import InputError
 from analysis.geometry.levels import LEVELS, USUAL_LEVELS, head_to_foot
 from analysis.imaging.volume import Volume
 from analysis.measures.curves.reader_angles import ReaderAngle
-from analysis.networks.shipped import load_network
+from analysis.scoliosis.named_bodies import NamedBodies
 from analysis.scoliosis.outlines.bodies import MIN_GAP, MIN_VOLUME, Bodies, outlined_at
 from analysis.scoliosis.outlines.body_network import VOXELS_PER_PITCH, BodyNetwork
 from analysis.scoliosis.outlines.patches import Patches, network_outlines
-from analysis.scoliosis.spine import NamedBodies
 
 
 def rename(named: NamedBodies, level: str, name: str, extra: Sequence[str] = ()) -> NamedBodies:
     """Rename `level` to `name`, and count the others from it. `extra` holds T13 or L6 where the patient has one."""
     levels = _counted(len(named.levels), _index(named, level), name, [*extra, name])
-    return replace(named, levels=levels, certain=True)
+    return replace(named, levels=levels, doubt="")
 
 
 def remove(named: NamedBodies, level: str) -> NamedBodies:
@@ -34,15 +33,17 @@ def remove(named: NamedBodies, level: str) -> NamedBodies:
     return _recounted(named, named.bodies.only(kept), [named.levels[index] for index in kept])
 
 
-def add(named: NamedBodies, volume: Volume, point_mm: Sequence[float]) -> NamedBodies:
+def add(named: NamedBodies, volume: Volume, point_mm: Sequence[float], network: BodyNetwork) -> NamedBodies:
     """Add the body round a point, outlined and centred."""
-    body = _body_at(named.bodies, volume, np.array(point_mm, float), recentre=True)
+    body = _body_at(named.bodies, volume, np.array(point_mm, float), network, recentre=True)
     return _inserted(named, body, None)
 
 
-def move(named: NamedBodies, volume: Volume, level: str, point_mm: Sequence[float]) -> NamedBodies:
+def move(
+    named: NamedBodies, volume: Volume, level: str, point_mm: Sequence[float], network: BodyNetwork
+) -> NamedBodies:
     """Move a body's centre exactly to a point, and outline the body again."""
-    body = _body_at(named.bodies, volume, np.array(point_mm, float), recentre=False)
+    body = _body_at(named.bodies, volume, np.array(point_mm, float), network, recentre=False)
     kept = np.delete(np.arange(len(named.levels)), _index(named, level))
     others = replace(named, bodies=named.bodies.only(kept), levels=tuple(named.levels[index] for index in kept))
     return _inserted(others, body, level)
@@ -77,20 +78,13 @@ def _recounted(named: NamedBodies, bodies: Bodies, names: Sequence[str | None]) 
     return replace(named, bodies=bodies, levels=_counted(len(names), names.index(anchor), anchor, named.levels))
 
 
-def _body_at(bodies: Bodies, volume: Volume, point_mm: np.ndarray, *, recentre: bool) -> Bodies:
+def _body_at(bodies: Bodies, volume: Volume, point_mm: np.ndarray, network: BodyNetwork, *, recentre: bool) -> Bodies:
     if not volume.contains(point_mm):
         raise InputError("That point lies outside the scan.")
-    steps = bodies.patches.steps_mm[np.linalg.norm(bodies.centres_mm - point_mm, axis=1).argmin()]
-    network = load_network(BodyNetwork(), "body", torch.device("cpu"))
-    pitch = np.linalg.norm(steps[0]) * VOXELS_PER_PITCH
-    body = outlined_at(
-        volume,
-        point_mm[None],
-        steps[2:],
-        np.array([pitch]),
-        lambda patches: network_outlines(patches, network),
-        rounds=3 if recentre else 1,
-    )
+    nearest = [np.linalg.norm(bodies.centres_mm - point_mm, axis=1).argmin()]
+    outline = partial(network_outlines, network=network)
+    rounds = 3 if recentre else 1
+    body = outlined_at(volume, point_mm[None], bodies.ups[nearest], bodies.pitches_mm[nearest], outline, rounds=rounds)
     if (body.inside > 0.5).sum() < MIN_VOLUME * VOXELS_PER_PITCH**3:
         raise InputError("No vertebral body could be outlined there.")
     return body if recentre else replace(body, centres_mm=point_mm[None])
@@ -98,7 +92,7 @@ def _body_at(bodies: Bodies, volume: Volume, point_mm: np.ndarray, *, recentre: 
 
 def _inserted(named: NamedBodies, body: Bodies, name: str | None) -> NamedBodies:
     others = named.bodies
-    pitch = np.linalg.norm(body.patches.steps_mm[0, 0]) * VOXELS_PER_PITCH
+    pitch = body.pitches_mm[0]
     gaps = np.linalg.norm(others.centres_mm - body.centres_mm, axis=1)
     if gaps.min() < MIN_GAP * pitch:
         raise InputError(f"That is {named.levels[gaps.argmin()]}, which is already there.")

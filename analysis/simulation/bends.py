@@ -54,3 +54,10 @@ def bend_scan(volume: Volume, centres_mm: np.ndarray, tilts_deg: Mapping[int, fl
     affine = np.diag([*spacing, 1])
     affine[:3, 3] = first
     return Volume(to_stored_hu(sample(volume, points)), affine)
+
+
+def lean_scan(volume: Volume, centres_mm: np.ndarray, leans_deg: Mapping[int, float]) -> Volume:
+    """Do as `bend_scan` does in the sagittal plane. A lean is that of a body's top towards the back."""
+    swap = np.eye(4)[[1, 0, 2, 3]]
+    bent = bend_scan(Volume(volume.hu, swap @ volume.affine), centres_mm[:, [1, 0, 2]], leans_deg)
+    return Volume(bent.hu, swap @ bent.affine)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from analysis.errors import InputError
+from analysis.geometry.levels import parse_level
 from analysis.imaging.image import Calibration
 from analysis.measures.curves.criteria import curve_criteria_of
 from analysis.measures.motion.criteria import DEFAULT_CRITERIA, criteria_of, fused_segments
@@ -119,12 +120,19 @@ class FilmOptions:
 
 @dataclass(frozen=True)
 class CtOptions:
-    """What finds a scan's bodies, what outlines them, and what judges its curves."""
+    """What finds a scan's bodies, what outlines them, and what judges its curves.
+
+    `lowest` is the user's name for the lowest whole body above the sacrum, as they type it.
+    """
 
     detector: str = DETECTORS[0]
     outline: str = OUTLINES[0]
     device: str = "auto"
     criteria: str = CT_CRITERIA[0]
+    lowest: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lowest", parse_level(str(self.lowest)) if self.lowest else None)
 
     def check(self) -> None:
         """Refuse a choice that does not exist."""
@@ -133,6 +141,8 @@ class CtOptions:
                 f"The detector must be one of {', '.join(DETECTORS)}, and the outline {' or '.join(OUTLINES)}."
             )
         curve_criteria_of(self.criteria)
+        if self.lowest in ("C1", "C2"):
+            raise InputError(f"{self.lowest} cannot be the lowest body, because a scan must show two from C2 down.")
 
 
 def _chosen_calibration(pixel_mm: float | None, scale: str, own: Calibration | None) -> Calibration | None:

@@ -11,6 +11,7 @@ from analysis.measures.catalogue import Measure, measures_of
 from analysis.measures.curves.angle import Angle
 from analysis.measures.films.rows import Balance, FilmBody, FilmDisc, FilmFacts
 from analysis.measures.motion.rows import PhaseCurves, SegmentFinding, SegmentMeasures
+from analysis.measures.pelvis import Pelvis
 from analysis.statistics.detection import Detection, WindowCount
 from analysis.statistics.tracking_errors import LevelErrors
 from analysis.statistics.tracking_scores import TrackScores
@@ -47,6 +48,7 @@ MEASURES = ResultTable("measures", SegmentMeasures)
 ERRORS = ResultTable("errors", LevelErrors)
 VERTEBRAE = ResultTable("vertebrae", Vertebra)
 ANGLES = ResultTable("angles", Angle)
+PELVIS = ResultTable("pelvis", Pelvis)
 FILMS = ResultTable("films", FilmFacts)
 DISCS = ResultTable("discs", FilmDisc)
 HEIGHTS = ResultTable("heights", FilmBody)

@@ -8,7 +8,7 @@ from analysis.scoliosis.training.dataset import load_scans
 from analysis.simulation.bends import bend_scan
 from analysis.simulation.radiographs import frontal_film
 from analysis.workflows.site.train import FINDER_TEST_SCANS
-from benchmarks.ct_cobb import curve_rows
+from benchmarks.ct.cobb import curve_rows
 from benchmarks.films.measuring import curves_of, measured
 from benchmarks.report import show
 from benchmarks.shared_data import DATA

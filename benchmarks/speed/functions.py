@@ -11,9 +11,10 @@ import torch
 from analysis.imaging.box_table import read_boxes
 from analysis.imaging.study import read_cine, read_volume
 from analysis.progress import unreported
+from analysis.scoliosis.models import Models
 from analysis.scoliosis.outlines.drlse import evolve
 from analysis.scoliosis.outlines.level_set_outlines import STEPS, level_set_inputs
-from analysis.scoliosis.pipeline import Models, measure_spine
+from analysis.scoliosis.pipeline import measure_spine
 from analysis.tracking.interface import find_tracker
 from analysis.workflows.ct.pipeline import analyse_ct
 from analysis.workflows.ct_review import correct_ct

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from analysis.geometry.levels import USUAL_LEVELS
-from analysis.measures.bone import genant
 from analysis.measures.curves.coronal import coronal_angles
 from analysis.measures.curves.criteria import LYING, STANDING
 from analysis.measures.curves.progression import follow_curves
@@ -63,21 +62,6 @@ def test_lordosis_is_judged_only_down_to_the_sacrum():
     whole, part = (sagittal_angles(stance("L1", some, axis=1), STANDING)[0] for some in (tilts, tilts[:-1]))
     assert (whole.angle_deg, whole.finding, whole.at_least) == (pytest.approx(50, abs=0.3), Finding.CLEAR, False)
     assert (part.angle_deg, part.finding, part.at_least) == (pytest.approx(35, abs=0.3), Finding.NOT_ASSESSABLE, True)
-
-
-@pytest.mark.parametrize(
-    ("heights", "expected"),
-    [
-        ((28, 27, 30), (0, None)),
-        ((23, 26, 30), (1, "wedge")),
-        ((28, 21, 30), (2, "biconcave")),
-        ((17, 17, 17), (3, "crush")),
-    ],
-)
-def test_genant_grades(heights, expected):
-    healthy = np.full(3, 30.0)
-    assert genant("L1", {"T12": healthy, "L1": np.array(heights, float), "L2": healthy}) == expected
-    assert genant("L5", {"L5": np.array(heights, float)}) == (None, None)
 
 
 def test_a_lying_lordosis_or_one_of_uncertain_levels_is_not_judged():

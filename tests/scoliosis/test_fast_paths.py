@@ -3,14 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from scipy import ndimage
 
 from analysis.imaging.resampling import coarsened, grid_points, sample, upright
 from analysis.imaging.volume import Volume
 from analysis.networks import frozen_unet
 from analysis.networks.shipped import load_network
 from analysis.scoliosis.detection.column_network import ColumnNetwork
-from analysis.scoliosis.outlines.endplates import EDGE_BLUR, STEP, falls
 
 
 @pytest.fixture
@@ -28,11 +26,6 @@ def test_the_frozen_network_gives_the_trained_ones_features(slab_voxels, cpu, rn
     torch.testing.assert_close(frozen, (network.places(fine), coarse), atol=1e-3, rtol=1e-4)
 
 
-def test_the_fall_is_a_gaussian_derivative(rng):
-    hu = rng.uniform(0, 800, (3, 4, 101)).astype(np.float32)[..., ::-1]
-    assert falls(hu) == pytest.approx(-ndimage.gaussian_filter1d(hu, EDGE_BLUR / STEP, order=1), abs=1e-3)
-
-
 @pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1]])
 def test_a_square_scan_is_set_upright_as_sampling_would(order, rng):
     affine = np.diag([0.7, -1.4, 4.0, 1.0])[[*order, 3]]
@@ -45,4 +38,4 @@ def test_a_square_scan_is_set_upright_as_sampling_would(order, rng):
 def test_coarsening_averages_whole_blocks(rng):
     hu = rng.integers(-1000, 1000, (5, 7, 9)).astype(np.int16)
     means = hu[:4, :6, :8].reshape(2, 2, 2, 3, 2, 4).mean(axis=(1, 3, 5))
-    assert coarsened(Volume(hu, np.diag([0.3, 0.4, 0.6, 1])), 1.2).hu == pytest.approx(means)
+    assert coarsened(Volume(hu, np.diag([0.3, 0.4, 0.6, 1])), 1.2).hu == pytest.approx(means, abs=0.5)

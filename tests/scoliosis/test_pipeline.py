@@ -1,3 +1,6 @@
+import gzip
+
+import nibabel as nib
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -8,8 +11,10 @@ from analysis.imaging.resampling import upright
 from analysis.imaging.study import read_volume
 from analysis.imaging.volume import Volume
 from analysis.measures.findings import Finding
-from analysis.scoliosis.outlines.label_map import label_map
-from analysis.scoliosis.pipeline import Models, measure_spine
+from analysis.scoliosis.models import Models
+from analysis.scoliosis.outlines.label_map import label_file, label_map
+from analysis.scoliosis.pipeline import measure_spine
+from analysis.simulation.fractures import Collapse, collapse_body
 from analysis.simulation.phantom import make_phantom
 
 
@@ -40,10 +45,37 @@ def test_it_finds_names_and_measures_a_known_spine(curved_phantom, spine):
     assert not any(vertebra.genant_grade for vertebra in spine.vertebrae)
 
 
-def test_the_label_map_lies_on_the_scans_grid(curved_phantom, spine):
+def test_the_label_map_lies_on_the_scans_grid(curved_phantom, spine, monkeypatch):
     volume = curved_phantom.volume
     x, y, z = np.rint(volume.to_voxels(curved_phantom.centres_mm)).astype(int).T
-    assert label_map(volume, spine.bodies, spine.levels)[z, y, x].tolist() == [LABELS[level] for level in spine.levels]
+    labels = label_map(volume, spine.bodies, spine.levels)
+    assert labels[z, y, x].tolist() == [LABELS[level] for level in spine.levels]
+    monkeypatch.setattr("analysis.scoliosis.outlines.label_map.SLAB_SLICES", 50)
+    written = nib.Nifti1Image.from_bytes(gzip.decompress(label_file(volume, spine.bodies, spine.levels)))
+    assert (labels != np.asarray(written.dataobj).T).sum() < 5
+
+
+def test_collapsed_bodies_of_an_unseen_phantom_are_graded(curved_phantom, models, spine):
+    volume = curved_phantom.volume
+    for level, kind, loss in (("T9", "wedge", 0.5), ("L2", "biconcave", 0.33)):
+        shape = spine.shapes[level]
+        centre_mm = (shape.top.centre_mm + shape.bottom.centre_mm) / 2
+        volume = collapse_body(volume, centre_mm, shape.half_axes_mm, Collapse.of_type(kind, loss))
+    broken = [one for one in measure_spine(volume, models).vertebrae if one.genant_grade]
+    assert [(one.level, one.genant_grade, one.genant_type) for one in broken] == [
+        ("T9", 3, "wedge"),
+        ("L2", 2, "biconcave"),
+    ]
+
+
+def test_real_ribs_fix_the_names_with_no_sacrum_in_view(shared_data, models):
+    spine = measure_spine(read_volume(shared_data / "ct" / "unlabelled" / "hcc-015" / "ct.nii.gz"), models)
+    assert (spine.levels[:5], spine.named.certain) == (["T10", "T11", "T12", "L1", "L2"], True)
+
+
+def test_a_short_scan_is_not_taken_to_be_upside_down(shared_data, models):
+    spine = measure_spine(read_volume(shared_data / "ct" / "labelled" / "verse006" / "ct.nii.gz"), models)
+    assert list(spine.shapes)[:2] == ["L4", "L5"]
 
 
 def test_the_papers_stages_work_alone(curved_phantom, models):
@@ -72,9 +104,9 @@ def test_the_order_of_the_axes_changes_nothing(curved_phantom, models, spine):
 def test_a_straight_patient_lying_askew_has_no_scoliosis(models):
     volume, askew = make_phantom(top="T7", spacing_mm=2.0, seed=12).volume, np.eye(4)
     askew[:3, :3] = Rotation.from_euler("zy", [18, 12], degrees=True).as_matrix()
-    coronal = [
-        one for one in measure_spine(Volume(volume.hu, askew @ volume.affine), models).angles if one.plane == "coronal"
-    ]
+    spine = measure_spine(Volume(volume.hu, askew @ volume.affine), models)
+    assert np.median([one.axial_rotation_deg for one in spine.vertebrae]) == pytest.approx(18, abs=2.5)
+    coronal = [one for one in spine.angles if one.plane == "coronal"]
     assert {one.finding for one in coronal if one.method == "cobb"} == {Finding.CLEAR}
     assert max(one.angle_deg for one in coronal) < 4
 
@@ -86,7 +118,7 @@ def test_a_curve_cut_off_by_the_scan_is_at_least_its_angle(curved_phantom, model
     affine[2, 3] += first * affine[2, 2]
     spine = measure_spine(Volume(volume.hu[first:], affine), models)
     assert main_curve(spine).at_least
-    assert (spine.vertebrae[-1].whole, spine.vertebrae[-1].level_certain) == (False, False)
+    assert (spine.vertebrae[-1].whole, spine.vertebrae[-1].genant_reason) == (False, "The scan cuts this body.")
 
 
 def test_scans_with_no_usable_spine_get_a_message(curved_phantom, models):
@@ -113,7 +145,7 @@ def test_a_sternum_is_no_spine(shared_data, models):
         measure_spine(Volume(chest.hu[:, :67], chest.affine), models)
 
 
-@pytest.mark.parametrize("scan", ["labelled/totalseg-s0009", "unlabelled/hcc-002", "unlabelled/colonog-0518"])
+@pytest.mark.parametrize("scan", ["labelled/totalseg-s0002", "unlabelled/hcc-002", "labelled/verse005"])
 def test_a_header_with_head_and_feet_reversed_is_refused(scan, models, shared_data):
     volume = read_volume(shared_data / "ct" / scan / "ct.nii.gz")
     with pytest.raises(InputError, match="upside down"):

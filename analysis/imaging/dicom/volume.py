@@ -10,10 +10,10 @@ import numpy as np
 from analysis.errors import InputError
 from analysis.imaging.dicom.files import DicomImage
 from analysis.imaging.dicom.pixels import decoded_frames
-from analysis.imaging.dicom.series import CONTENT_NAMES, Content, thickness_mm
+from analysis.imaging.dicom.series import CONTENT_NAMES, Content, phase_of, thickness_mm
 from analysis.imaging.dicom.stacks import IN_LINE_MM, Stack, unit_normal
 from analysis.imaging.readers.limits import check_voxel_count
-from analysis.imaging.volume import AIR_HU, ALTERED_HU_FIELD, LOWEST_HU, NOT_HU_FIELD, Volume
+from analysis.imaging.volume import AIR_HU, ALTERED_HU_FIELD, LOWEST_HU, NOT_HU_FIELD, PHASE_FIELD, Volume
 from analysis.progress import Progress
 
 EVEN_MM = 0.1
@@ -44,6 +44,8 @@ def read_dicom_volume(stack: Stack, progress: Progress) -> Volume:
         for one in stack.slices
     )
     header = first.image.allowed_fields()
+    if phase := phase_of(first.image):
+        header[PHASE_FIELD] = phase
     if stack.content < Content.ALTERED_HU:
         header[NOT_HU_FIELD] = CONTENT_NAMES[stack.content]
     elif stack.content == Content.ALTERED_HU:

@@ -1,9 +1,11 @@
 """NIfTI files."""
 
 import gzip
+import io
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +21,7 @@ from analysis.imaging.volume import NO_ORIENTATION, Volume, check_one_volume, st
 from analysis.progress import Progress, unreported
 
 MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+WITH_GZIP_HEADER = 16
 KINDS_BY_MAGIC = {
     b"n+1\0": nib.Nifti1Image,
     b"ni1\0": nib.Nifti1Pair,
@@ -72,11 +75,22 @@ def _check_orientation(header: nib.Nifti1Header) -> None:
             )
 
 
-def nifti_bytes(values: np.ndarray, affine: np.ndarray) -> bytes:
-    """Write a .nii.gz file of `values` on the grid of a Volume with that `affine`."""
-    image = nib.Nifti1Image(values.T, swap_ras_and_lps(affine))
+def nifti_bytes(slices: Any, affine: np.ndarray, *, count: int | None = None) -> bytes:
+    """Write a .nii.gz file on the grid of a Volume with that `affine`.
+
+    `slices` is an array, or else yields `count` slices, which then need never all be in memory.
+    """
+    count = count or len(slices)
+    first = next(rest := iter(slices))
+    image = nib.Nifti1Image(np.broadcast_to(first, (count, *first.shape)).T, swap_ras_and_lps(affine))
     image.header.set_xyzt_units("mm")
-    return gzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
+    image.header.set_slope_inter(1, 0)
+    header = io.BytesIO()
+    image.header.write_to(header)
+    # A label map is nearly all runs of zeros.
+    packer = zlib.compressobj(1, wbits=zlib.MAX_WBITS | WITH_GZIP_HEADER, strategy=zlib.Z_RLE)
+    parts = [packer.compress(header.getvalue()), *(packer.compress(one.tobytes()) for one in chain([first], rest))]
+    return b"".join([*parts, packer.flush()])
 
 
 def _open(path: Path) -> Any:

@@ -58,6 +58,20 @@ def coronal_angles(
     return angles
 
 
+def doubted_along_straight_centres(angle: Angle, stance: Stance) -> Angle:
+    """Take the flag off a Cobb angle whose bodies do not bend with it. Uneven endplates alone are no scoliosis."""
+    if angle.finding != Finding.FLAGGED:
+        return angle
+    upper, lower = (stance.levels.index(level) for level in (angle.upper_level, angle.lower_level))
+    down_mm, offsets_mm = stance.off_chord_mm(SIDEWAYS, upper, lower)
+    bulge_mm = np.max(offsets_mm[upper : lower + 1] * (1 if angle.side == "left" else -1))
+    # An arc turns by eight times its bulge over its length.
+    if np.degrees(8 * bulge_mm / down_mm[lower]) >= MIN_CURVE_DEG:
+        return angle
+    reason = f"The endplates are over {SCOLIOSIS_DEG:g}° apart, but the bodies' centres run straight between them."
+    return replace(angle, finding=Finding.NOT_ASSESSABLE, reason=reason)
+
+
 def tangent_directions(whole: Stance, automatic: Sequence[Angle]) -> dict[str, np.ndarray]:
     """Give the two tangents of `coronal_angles` for drawing: unit steps (x, z), by the level that each passes."""
     stance = whole.between(FIRST, LAST, LEVELS)

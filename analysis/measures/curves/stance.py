@@ -16,6 +16,8 @@ UPWARDS = 2
 NATURAL_TURN_DEG = 5.0
 # How much wedging differs from one body or disc to the next, sideways and backwards.
 WEDGES_DEG = (2.0, 4.0)
+# How far a real endplate is from square to its spine, at most.
+UNEVENNESS_DEG = 3.0
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,15 @@ class Stance:
         """Estimate each endplate's lean along SIDEWAYS or BACKWARDS, and the standard errors, as (bodies, 2)."""
         up = -np.diff(self.centres_mm, axis=0)
         plates, chords = (np.degrees(np.arctan2(one[..., axis], one[..., UPWARDS])) for one in (self.normals, up))
-        sd_deg = self.sd_deg[..., axis] / np.hypot(self.normals[..., axis], self.normals[..., UPWARDS])
+        # A plate that faces out of the plane meets it at an angle that any error or unevenness magnifies.
+        magnified = 1 / np.hypot(self.normals[..., axis], self.normals[..., UPWARDS])
+        sd_deg = self.sd_deg[..., axis] * magnified
+        floor_deg = np.hypot(self.floor_deg, UNEVENNESS_DEG * (magnified - 1)).ravel()
         # The underside of S1 and the top of C2 are no endplates, and the centres of those two lie off the column.
         real = np.array([(level != "C2", level != "S1") for level in self.levels])
         linked = [pair in adjacent_pairs(self.levels) for pair in pairwise(self.levels)] & real[:-1, 0] & real[1:, 1]
         chords = np.where(linked, chords, np.nan)
-        return pooled_tilts(plates, np.where(real, sd_deg, 1e3), chords, WEDGES_DEG[axis], self.floor_deg)
+        return pooled_tilts(plates, np.where(real, sd_deg, 1e3), chords, WEDGES_DEG[axis], floor_deg)
 
     def off_chord_mm(self, axis: int, upper: int = 0, lower: int = -1) -> tuple[np.ndarray, np.ndarray]:
         """Compute each centre's distance down the line between two of them, and its offset from it along `axis`."""

@@ -10,7 +10,11 @@ FLOOR_DEG = 0.8
 
 
 def pooled_tilts(
-    plates_deg: np.ndarray, sd_deg: np.ndarray, chords_deg: np.ndarray, wedge_deg: float, floor_deg: float = FLOOR_DEG
+    plates_deg: np.ndarray,
+    sd_deg: np.ndarray,
+    chords_deg: np.ndarray,
+    wedge_deg: float,
+    floor_deg: float | np.ndarray = FLOOR_DEG,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Estimate the tilts (bodies, 2) and their standard errors, by robust least squares.
 

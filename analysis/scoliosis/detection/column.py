@@ -42,8 +42,8 @@ class Column:
     level: np.ndarray
 
 
-def find_column(volume: Volume, network: ColumnNetwork) -> Column:
-    """Find the line of the vertebral bodies, and what the network says of each place on it."""
+def find_column(volume: Volume, network: ColumnNetwork) -> Column | None:
+    """Find the line of the vertebral bodies, and what the network says of each place on it. None if there is none."""
     coarse = upright(volume, SPACING_MM)
     bone = coarse.hu > BONE_HU
     if bone.sum() < 100:
@@ -66,6 +66,8 @@ def find_column(volume: Volume, network: ColumnNetwork) -> Column:
     maps = ColumnMaps(*((plain + mirrored.flip(3)).cpu() / 2 for plain, mirrored in pairs))
     on_line = maps.line.sigmoid()
     path_mm = transform_points(coarse.affine, _best_path(on_line[0].numpy()) + low)
+    if len(path_mm) * SPACING_MM < MIN_LENGTH_MM:
+        return None
     line = SpineLine.through(path_mm, smoothing_mm=9, overshoot_mm=OVERSHOOT_MM)
 
     def read(values: torch.Tensor, points_mm: np.ndarray) -> np.ndarray:
@@ -120,6 +122,4 @@ def _best_path(probability: np.ndarray) -> np.ndarray:
         weight = weights[z, y : y + len(steps), x : x + len(steps)] + 1e-6
         offsets = np.arange(-reach, reach + 1) / weight.sum()
         path.append([x + weight.sum(axis=0) @ offsets, y + weight.sum(axis=1) @ offsets, z])
-    if len(path) * SPACING_MM < MIN_LENGTH_MM:
-        raise InputError(NO_SPINE)
     return np.array(path)

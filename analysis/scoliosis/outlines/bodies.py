@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from analysis.geometry.levels import usual_pitch_mm
-from analysis.imaging.resampling import sample
+from analysis.imaging.resampling import interpolate, sample
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.detection.column import Column
+from analysis.scoliosis.detection.line import body_axes
 from analysis.scoliosis.outlines.body_network import VOXELS_PER_PITCH
 from analysis.scoliosis.outlines.patches import OFFSETS, Patches
 
@@ -42,6 +44,22 @@ class Bodies:
         """Pick some of the bodies, by their indices or by a mask."""
         patches = Patches(*(part[chosen] for part in vars(self.patches).values()))
         return Bodies(patches, self.inside[chosen], self.centres_mm[chosen], self.whole[chosen])
+
+    def inside_at(self, index: int, points_mm: np.ndarray) -> np.ndarray:
+        """Read one body's outline at LPS points (..., 3)."""
+        offsets = (points_mm - self.patches.centres_mm[index]) @ np.linalg.inv(self.patches.steps_mm[index])
+        voxels = torch.from_numpy(offsets - OFFSETS[0, 0, 0]).float()
+        return interpolate(torch.from_numpy(self.inside[index])[None], voxels)[0].numpy()
+
+    @property
+    def pitches_mm(self) -> np.ndarray:
+        """The distance between neighbouring bodies that each patch was scaled by."""
+        return np.linalg.norm(self.patches.steps_mm[:, 0], axis=1) * VOXELS_PER_PITCH
+
+    @property
+    def ups(self) -> np.ndarray:
+        """The unit vector along the spine's line at each body, towards the head."""
+        return body_axes(self.patches.steps_mm[:, 2])[:, 2]
 
 
 def outline_bodies(

@@ -1,18 +1,32 @@
 """The bodies' outlines on any grid, numbered as in the VerSe data set."""
 
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import torch
 
 from analysis.geometry.levels import LABELS
+from analysis.imaging.readers.nifti import nifti_bytes
 from analysis.imaging.resampling import grid_points, interpolate
 from analysis.imaging.volume import Volume
 from analysis.scoliosis.outlines.bodies import Bodies
 from analysis.scoliosis.outlines.body_network import PATCH_ZYX
 
+SLAB_SLICES = 200
 PATCH_SIZE = np.array(PATCH_ZYX[::-1])
+
+
+def label_file(grid: Volume, bodies: Bodies, levels: Sequence[str]) -> bytes:
+    """Write the label map of a whole scan as a .nii.gz file."""
+
+    def slab(start: int) -> np.ndarray:
+        affine = grid.affine.copy()
+        affine[:, 3] += start * affine[:, 2]
+        return label_map(Volume(grid.hu[start : start + SLAB_SLICES], affine), bodies, levels)
+
+    slices = chain.from_iterable(map(slab, range(0, len(grid.hu), SLAB_SLICES)))
+    return nifti_bytes(slices, grid.affine, count=len(grid.hu))
 
 
 def label_map(grid: Volume, bodies: Bodies, levels: Sequence[str]) -> np.ndarray:

@@ -1,37 +1,33 @@
-"""A body's own axes, endplates, heights and marrow, read from the scan round its outline."""
+"""A body's own axes, endplates, heights and marrow, read from the scan round its centre."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
-from analysis.imaging.resampling import interpolate, sample
+from analysis.imaging.resampling import sample
 from analysis.imaging.volume import Volume
+from analysis.measures.bone import HEIGHT_DEPTHS, Heights
 from analysis.scoliosis.detection.line import body_axes
-from analysis.scoliosis.outlines.body_network import PATCH_ZYX, VOXELS_PER_PITCH
-from analysis.scoliosis.outlines.endplates import (
-    DEPTHS,
-    HEIGHTS,
-    SIDEWAYS,
-    STEP,
-    falls,
-    midline_edge,
-    mirror_slope,
-    outline_top,
-)
+from analysis.scoliosis.grid import Grid
+from analysis.scoliosis.outlines.endplate_network import BACKS, BLOCK, LEFTS, EndplateNetwork, Surfaces, trace_endplates
+from analysis.scoliosis.outlines.symmetry import symmetric_axes
 
-# Lengths are in pitches.
-SYMMETRY_RADII = np.linspace(0.4, 1.5, 12)
-SYMMETRY_DEG = np.arange(0, 360, 2)
-MAX_AXIAL_TURN_DEG = 44
+ROUNDS = 2
 METAL_HU = 1800
-MIN_TILT_SD_DEG = 0.6
+# In pitches: the doubt of a sharp endplate, below which a column counts no more.
+LEAST_SPREAD = 0.03
+# From the network's doubt to standard errors. These were set on scans that were bent and collapsed by known amounts.
+TILT_SD_DEG_PER_SPREAD = 25.0
+HEIGHT_SD_PER_SPREAD = 0.7
 EDGE_SD_DEG = 2.5
-# Thick slices make steps of an endplate, and pull it towards their own plane by this share of the excess.
-FINE_SLICE_MM = 1.5
-STAIR_SHARE = 0.25
-# Where an endplate's edge is fainter than this, in HU a step, it gives no height.
-MIN_EDGE_FALL = 3.0
+# Heights are taken within this share of the half-width from the midline.
+MIDLINE = 0.12
+# The middle height allows for the deepest dip within these shares of the half-depth from the middle.
+MIDDLE_DEPTHS = np.linspace(-0.3, 0.3, 7)
+# The marrow is read in an oval, in shares of the body's half-sizes. It lies forward of the vein at the back wall.
+MARROW = Grid((9, 13, 13), (1 / 6, 1 / 6, 1 / 4)).points.reshape(-1, 3)
+MARROW = MARROW[np.linalg.norm(MARROW, axis=1) <= 1] * 0.55 - [0, 0.08, 0]
+WHOLE_BODY = Grid((7, 17, 17), (0.11, 0.11, 0.25)).points.reshape(-1, 3)
 
 
 @dataclass(frozen=True)
@@ -45,72 +41,96 @@ class Endplate:
 
 @dataclass(frozen=True)
 class Shape:
-    """What the scan shows of one body."""
+    """What the scan shows of one body. The rows of `half_axes_mm` run from its middle to its left, back and top."""
 
-    left: np.ndarray
+    half_axes_mm: np.ndarray
     top: Endplate
     bottom: Endplate
-    # Front, middle and back; None where the endplates are too faint.
-    heights_mm: np.ndarray | None
+    heights: Heights
+    # None where the body holds metal or cement.
     trabecular_hu: float | None
+
+    @property
+    def left(self) -> np.ndarray:
+        """The unit vector to the body's own left."""
+        return self.half_axes_mm[0] / np.linalg.norm(self.half_axes_mm[0])
+
+    @property
+    def axial_rotation_deg(self) -> float:
+        """How far the body's front is turned to the patient's left, about its own axis."""
+        left, back, _ = body_axes(self.half_axes_mm[2])
+        return float(np.degrees(np.arctan2(self.left @ back, self.left @ left)))
 
 
 def measure_shape(
-    volume: Volume, patch_centre_mm: np.ndarray, steps_mm: np.ndarray, inside: np.ndarray, centre_mm: np.ndarray
+    volume: Volume, level: str, centre_mm: np.ndarray, up: np.ndarray, pitch_mm: float, network: EndplateNetwork
 ) -> Shape:
-    """Measure a body's axes, endplates, heights and marrow. `inside` is its outline, on its patch's grid."""
-    pitch = float(np.linalg.norm(steps_mm[0])) * VOXELS_PER_PITCH
-
-    def outline_at(points_mm: np.ndarray) -> np.ndarray:
-        voxels = (points_mm - patch_centre_mm) @ np.linalg.inv(steps_mm) + (np.array(PATCH_ZYX[::-1]) - 1) / 2
-        return interpolate(torch.from_numpy(inside)[None], torch.from_numpy(voxels).float())[0].numpy()
-
-    up = steps_mm[2]
-    stair_mm = STAIR_SHARE * max(volume.head_to_foot_spacing_mm - FINE_SLICE_MM, 0)
-    for _ in range(2):
-        axes = _symmetric_axes(volume, centre_mm, up, pitch) * pitch
-        reach = 1.4 * HEIGHTS
-        rays = outline_at(centre_mm + reach[:, None, None] * axes[:2]).T + 1e-6
-        halves = (rays.sum(axis=1) * 1.4 * STEP / 2).clip(min=0.2)
-        middles = rays @ reach / rays.sum(axis=1)
-        middle_mm = centre_mm + middles @ axes[:2]
-        spots = np.stack(np.meshgrid(SIDEWAYS * halves[0], DEPTHS * halves[1], HEIGHTS, indexing="ij"), axis=-1)
-        outline = outline_at(middle_mm + spots @ axes)
-        hu = sample(volume, middle_mm + spots @ axes, outside=None)
-        (top, upper, upper_fall), (bottom, lower, lower_fall) = (
-            _endplate(outline[..., ::way], hu[..., ::way], middle_mm, axes * [[1], [1], [way]], halves, stair_mm)
-            for way in (1, -1)
-        )
-        up = top.normal + bottom.normal
-    top, bottom = (_doubted_at_the_edge(volume, plate, way * axes[2]) for plate, way in ((top, 1), (bottom, -1)))
-    heights = np.polyval(np.polyfit(DEPTHS, upper + lower, 2), [-0.8, 0, 0.8]) * pitch
-    clear_of_metal = hu[outline > 0.5].max(initial=0) < METAL_HU
-    core = np.linalg.norm(spots / [*0.55 * halves, 0.25 * max(heights[1] / pitch, 0.2)] + [0, 0.15, 0], axis=-1) < 1
+    """Measure a body's axes, endplates, heights and marrow. `centre_mm` and `up` need only be rough."""
+    for _ in range(ROUNDS):
+        axes_mm = symmetric_axes(volume, centre_mm, up, pitch_mm) * pitch_mm
+        surfaces = trace_endplates(volume, centre_mm, axes_mm, network)
+        middle, halves = _extent(surfaces.footprint)
+        top, bottom = (_endplate(surfaces, which, middle, centre_mm, axes_mm) for which in (0, 1))
+        # The top of C2 and the underside of S1 are no endplates, and must not steer the next look.
+        if level not in ("C2", "S1"):
+            centre_mm, up = (top.centre_mm + bottom.centre_mm) / 2, top.normal + bottom.normal
+    heights = _heights(surfaces, middle, halves, pitch_mm)
+    half_axes_mm = axes_mm * np.append(halves, heights.mm[1] / 2 / pitch_mm)[:, None]
+    holds_metal = sample(volume, centre_mm + WHOLE_BODY @ half_axes_mm).max() > METAL_HU
+    marrow_hu = sample(volume, centre_mm + MARROW @ half_axes_mm, outside=None)
     return Shape(
-        axes[0] / pitch,
-        top,
-        bottom,
-        heights if clear_of_metal and min(upper_fall, lower_fall) > MIN_EDGE_FALL else None,
-        float(hu[core].mean()) if clear_of_metal else None,
+        half_axes_mm,
+        _doubted_at_the_edge(volume, top, axes_mm[2]),
+        _doubted_at_the_edge(volume, bottom, -axes_mm[2]),
+        heights,
+        None if holds_metal else float(marrow_hu.mean()),
     )
 
 
+def _extent(footprint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The middle of a body's footprint and its half-sizes, to the left and the back, in pitches."""
+    middle_left = np.average(LEFTS, weights=footprint.sum(axis=0) + 1e-6)
+    along_midline = np.average(footprint, axis=1, weights=np.exp(-(((LEFTS - middle_left) / 0.15) ** 2))) + 1e-6
+    middle_back = np.average(BACKS, weights=along_midline)
+    across = np.average(footprint, axis=0, weights=np.exp(-(((BACKS - middle_back) / 0.15) ** 2)))
+    halves = np.array([across.sum(), along_midline.sum()]) * BLOCK.steps_xyz[:2] / 2
+    return np.array([middle_left, middle_back]), halves.clip(min=0.2)
+
+
 def _endplate(
-    outline: np.ndarray, hu: np.ndarray, middle_mm: np.ndarray, axes: np.ndarray, halves: np.ndarray, stair_mm: float
-) -> tuple[Endplate, np.ndarray, float]:
-    """The endplate that `axes[2]` points to, its heights along the midline, and how sharp its edge is."""
-    fall = falls(hu)
-    heights, weakest_fall = midline_edge(fall, outline_top(outline))
-    (leftwards, mirrored), slope_sd = np.transpose([mirror_slope(fall, heights, halves[axis], axis) for axis in (0, 1)])
-    # Front and back are less alike than left and right, so the edge's own slope has an equal say.
-    traced = np.polyfit(DEPTHS * halves[1], heights, 1)[0]
-    backwards = (mirrored + traced) / 2
-    slope_sd[1] = np.hypot(slope_sd[1], (mirrored - traced) / 2)
-    slope_sd = np.hypot(slope_sd, stair_mm / (halves * np.linalg.norm(axes[0])))
-    normal = np.array([-leftwards, -backwards, 1]) @ axes
-    normal *= np.sign(np.linalg.det(axes)) / np.linalg.norm(normal)
-    sd_deg = np.hypot(np.degrees(slope_sd), MIN_TILT_SD_DEG)
-    return Endplate(middle_mm + heights.mean() * axes[2], normal, sd_deg), heights, weakest_fall
+    surfaces: Surfaces, which: int, middle: np.ndarray, centre_mm: np.ndarray, axes_mm: np.ndarray
+) -> Endplate:
+    """The plane through the top (0) or the bottom (1) surface. The fit allows for a dish, which tilts nothing."""
+    left, back = (one.ravel() for one in np.meshgrid(LEFTS - middle[0], BACKS - middle[1]))
+    heights = surfaces.heights[which].ravel()
+    footprint = surfaces.footprint.ravel() + 1e-6
+    weights = np.sqrt(footprint) / np.hypot(surfaces.spreads[which].ravel(), LEAST_SPREAD)
+    design = np.column_stack([np.ones_like(left), left, back, left**2, back**2])
+    fit = np.linalg.lstsq(design * weights[:, None], heights * weights)[0]
+    normal = np.array([-fit[1], -fit[2], 1]) @ axes_mm
+    height = np.average(heights - fit[1] * left - fit[2] * back, weights=footprint)
+    spread = np.average(surfaces.spreads[which].ravel(), weights=footprint)
+    # A body is wider than it is deep, so its sideways tilt has the longer lever.
+    levers = np.sqrt(np.average(np.square([left, back]), axis=1, weights=footprint)) / 0.33
+    return Endplate(
+        centre_mm + np.append(middle, height) @ axes_mm,
+        normal / np.linalg.norm(normal),
+        TILT_SD_DEG_PER_SPREAD * spread / levers,
+    )
+
+
+def _heights(surfaces: Surfaces, middle: np.ndarray, halves: np.ndarray, pitch_mm: float) -> Heights:
+    near_midline = np.exp(-(((LEFTS - middle[0]) / (MIDLINE * halves[0])) ** 2)) + 1e-9
+    columns = np.stack([surfaces.heights[0] - surfaces.heights[1], HEIGHT_SD_PER_SPREAD * np.hypot(*surfaces.spreads)])
+    profile, profile_errors = np.average(columns, axis=2, weights=near_midline)
+    backs = middle[1] + np.multiply(HEIGHT_DEPTHS, halves[1])
+    front_and_back = np.interp(backs[::2], BACKS, profile)
+    # A wedge's slope is no dip, so the dip is taken from the straight line between front and back.
+    near_middle = middle[1] + MIDDLE_DEPTHS * halves[1]
+    dip = np.max(np.interp(near_middle, backs[::2], front_and_back) - np.interp(near_middle, BACKS, profile))
+    heights = np.insert(front_and_back, 1, front_and_back.mean() - dip)
+    errors = np.interp(backs, BACKS, profile_errors)
+    return Heights(heights.clip(min=BLOCK.steps_xyz[2]) * pitch_mm, errors * pitch_mm)
 
 
 def _doubted_at_the_edge(volume: Volume, plate: Endplate, outwards_mm: np.ndarray) -> Endplate:
@@ -118,20 +138,3 @@ def _doubted_at_the_edge(volume: Volume, plate: Endplate, outwards_mm: np.ndarra
     around_mm = np.vstack([body_axes(plate.normal)[:2] * way for way in (0.4, -0.4)]) * np.linalg.norm(outwards_mm)
     in_view = volume.contains(plate.centre_mm + 0.2 * outwards_mm + around_mm).all()
     return plate if in_view else replace(plate, sd_deg=np.hypot(plate.sd_deg, EDGE_SD_DEG))
-
-
-def _symmetric_axes(volume: Volume, centre_mm: np.ndarray, up: np.ndarray, pitch_mm: float) -> np.ndarray:
-    """Left, back and up, turned about `up` until the vertebra and its arch are their own mirror image."""
-    left, back, up = body_axes(up)
-    angles = np.radians(SYMMETRY_DEG)[:, None]
-    ring = (np.cos(angles) * back + np.sin(angles) * left) * SYMMETRY_RADII[:, None, None]
-    points = centre_mm + pitch_mm * (ring + np.array([-0.1, 0.1, 0.3])[:, None, None, None] * up)
-    bone = sample(volume, points, outside=None).clip(100, 600)
-    spectrum = np.fft.rfft(bone - bone.mean(axis=-1, keepdims=True))
-    # A ring convolved with itself peaks at twice the angle of its mirror line.
-    match = np.fft.irfft((spectrum**2).sum(axis=(0, 1)), 4 * len(angles))
-    turns = (np.arange(len(match)) / len(match) * 180 + 90) % 180 - 90
-    turn = np.radians(
-        turns[np.where(np.abs(turns) <= MAX_AXIAL_TURN_DEG, match * np.cos(np.radians(turns)) ** 2, -np.inf).argmax()]
-    )
-    return np.stack([np.cos(turn) * left - np.sin(turn) * back, np.cos(turn) * back + np.sin(turn) * left, up])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 
 from analysis.geometry.levels import USUAL_LEVELS, usual_pitch_mm
@@ -12,7 +13,8 @@ from analysis.geometry.patient_axes import transform_points, upright_affine
 from analysis.imaging.readers.nifti import read_nifti
 from analysis.imaging.resampling import grid_points, sample
 from analysis.imaging.volume import Volume
-from analysis.scoliosis.training.dataset import LabelledScan
+from analysis.scoliosis.training.dataset import XYZ, LabelledScan
+from analysis.simulation.drawn_scans import draw_scan
 
 # The data's own definition: a body is the vertebra's core, grown back by a multiple of the core's depth.
 CORE_DEPTH = 0.7
@@ -21,6 +23,7 @@ CUBE_SIDE = 72
 CUBE_PITCHES = 3.0
 FIRST_LABEL = 3
 LAST_LABEL = 24
+MARGIN_MM = 10
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,7 @@ def real_bodies(scan: LabelledScan) -> Iterator[BodyExample]:
 def drawn_bodies(path: Path) -> Iterator[BodyExample]:
     """Yield the whole bodies of a vertebra mask."""
     mask = read_nifti(path)
-    bodies = {}
-    for label, box in enumerate(ndimage.find_objects(mask.hu.clip(0, LAST_LABEL)), 1):
-        if box and label >= FIRST_LABEL and (found := _body_of(mask, label, box)):
-            bodies[label] = found
+    bodies = _whole_bodies(mask)
     if len(bodies) < 2:
         return
     down = np.gradient([centre for centre, _ in bodies.values()], list(bodies), axis=0)
@@ -76,11 +76,40 @@ def drawn_bodies(path: Path) -> Iterator[BodyExample]:
             yield BodyExample(path.name, False, picture, sample(body, points, outside=0), -step / pitch, pitch)
 
 
+def drawn_scans(folder: Path) -> list[LabelledScan]:
+    """Simulate a scan for each vertebra mask in `folder`, with the centres of its whole bodies."""
+    scans = []
+    for seed, path in enumerate(sorted(folder.glob("*.nii.gz"))):
+        mask = read_nifti(path)
+        name = path.name.removesuffix(".nii.gz")
+        bodies = _whole_bodies(mask, mask_label("C2"))
+        centres = pd.DataFrame([centre for centre, _ in bodies.values()], columns=XYZ)
+        centres = centres.assign(level=[USUAL_LEVELS[label - 1] for label in bodies], whole=True, published=True)
+        (box,) = ndimage.find_objects((mask.hu > 0).astype(np.uint8))
+        volume = draw_scan(_part_of(mask, mask.hu > 0, box, MARGIN_MM), np.random.default_rng(seed))
+        scans.append(LabelledScan(name, name, volume, centres, vertebrae=mask, simulated=True))
+    return scans
+
+
+def _whole_bodies(mask: Volume, first_label: int = FIRST_LABEL) -> dict[int, tuple[np.ndarray, Volume]]:
+    bodies = {}
+    for label, box in enumerate(ndimage.find_objects(mask.hu.clip(0, LAST_LABEL)), 1):
+        if box and label >= first_label and (found := _body_of(mask, label, box)):
+            bodies[label] = found
+    return bodies
+
+
+def _part_of(grid: Volume, values: np.ndarray, box: tuple[slice, ...], margin_mm: float) -> Volume:
+    """Those of the values that lie in a box on the grid, with an empty margin round them."""
+    margins = np.ceil(margin_mm / grid.spacing_mm).astype(int)
+    corner = np.eye(4)
+    corner[:3, 3] = [side.start for side in box[::-1]] - margins
+    return Volume(np.pad(values[box], [(count, count) for count in margins[::-1]]), grid.affine @ corner)
+
+
 def _body_of(mask: Volume, label: int, box: tuple[slice, ...]) -> tuple[np.ndarray, Volume] | None:
     """The body's centre and its mask on a 1 mm grid, unless the scan cuts it."""
-    corner = np.eye(4)
-    corner[:3, 3] = [side.start for side in box[::-1]]
-    vertebra = Volume(np.pad(mask.hu[box] == label, (0, 1)), mask.affine @ corner)
+    vertebra = _part_of(mask, mask.hu == label, box, 0.1)
     low, high = vertebra.bounds_mm()
     affine = upright_affine(low - 3, 1.0)
     points = grid_points(affine, tuple((high - low + 6).astype(int)[::-1]))

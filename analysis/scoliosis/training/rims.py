@@ -1,20 +1,16 @@
 """The rims of a labelled scan's bodies, from which simulated X-rays take their corners."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from analysis.scoliosis.models import Models
 from analysis.scoliosis.outlines.bodies import outlined_at
-from analysis.scoliosis.outlines.body_network import BodyNetwork
 from analysis.scoliosis.outlines.patches import OFFSETS, network_outlines
 from analysis.scoliosis.outlines.shape import Endplate, measure_shape
-from analysis.scoliosis.training.dataset import LabelledScan
+from analysis.scoliosis.training.dataset import LabelledScan, sacral_endplate
 from analysis.simulation.rims import Rims
 
-# The body network never learnt S1, so the two ends of its endplate were placed on midline pictures.
-SACRAL_ENDPLATES = Path(__file__).with_name("model_labelled_sacra.csv")
 # S1 and C2 have one endplate each. Their marks are rectangles, this high for each unit of that endplate's depth.
 SACRUM_HEIGHT = 0.65
 AXIS_HEIGHT = 0.9
@@ -23,30 +19,29 @@ RIM_RISE = 0.008
 STRIP = 0.15
 
 
-def measure_rims(scan: LabelledScan, network: BodyNetwork) -> Rims:
+def measure_rims(scan: LabelledScan, models: Models) -> Rims:
     """Outline each body of a scan, and fit an ellipse to each of its endplates."""
     down = np.gradient(scan.points_mm, scan.level_numbers, axis=0)
     kept = (scan.centres["level"] != "S2").to_numpy()
     pitches_mm = np.linalg.norm(down, axis=1)[kept]
     up = -down[kept] / pitches_mm[:, None]
-    outline = partial(network_outlines, network=network)
+    outline = partial(network_outlines, network=models.body)
     bodies = outlined_at(scan.volume, scan.points_mm[kept], up, pitches_mm, outline, rounds=2)
+    levels = tuple(scan.centres["level"][kept])
     ellipses = []
     for index, pitch_mm in enumerate(pitches_mm):
         middle_mm = bodies.patches.centres_mm[index]
         steps_mm = bodies.patches.steps_mm[index]
-        shape = measure_shape(scan.volume, middle_mm, steps_mm, bodies.inside[index], bodies.centres_mm[index])
+        shape = measure_shape(
+            scan.volume, levels[index], bodies.centres_mm[index], up[index], pitch_mm, models.endplates
+        )
         inside_mm = middle_mm + OFFSETS[bodies.inside[index] > 0.5] @ steps_mm
         top = _ellipse(shape.top, shape.left, inside_mm, pitch_mm, outwards=1)
         ellipses.append([top, _ellipse(shape.bottom, shape.left, inside_mm, pitch_mm, outwards=-1)])
     parts = np.array(ellipses)
-    levels = tuple(scan.centres["level"][kept])
     whole = scan.centres["whole"].to_numpy(bool)[kept]
-    placed = pd.read_csv(SACRAL_ENDPLATES, index_col="scan")
-    if scan.name in placed.index:
-        front_yz, back_yz = placed.loc[scan.name].to_numpy(float).reshape(2, 2)
-        centre_mm = [scan.points_mm[kept][-1, 0], *(front_yz + back_yz) / 2]
-        parts[-1, 0] = [centre_mm, parts[-2, 1, 1], [0, *(back_yz - front_yz) / 2]]
+    if (ends_mm := sacral_endplate(scan)) is not None:
+        parts[-1, 0] = [ends_mm.mean(axis=0), parts[-2, 1, 1], (ends_mm[1] - ends_mm[0]) / 2]
     if levels[-1] == "S1":
         parts[-1, 1] = _raised(parts[-1, 0], -SACRUM_HEIGHT)
     if levels[0] == "C2":

@@ -19,7 +19,7 @@ from analysis.measures.motion.criteria import fused_segments
 from analysis.workflows.cohorts.covariates import decimal_marks, plain_number, typed
 from analysis.workflows.importing.filing import Filing
 from analysis.workflows.importing.folders import reachable
-from analysis.workflows.options import TrackOptions
+from analysis.workflows.options import CtOptions, TrackOptions
 from analysis.workflows.records.runs import checked_name
 from analysis.workflows.track.checks import check_options
 from db.store import Store
@@ -34,6 +34,7 @@ SYNONYMS = {
     "path": "file",
     "calibration": "pixel_mm",
     "calibration_mm": "pixel_mm",
+    "lowest_level": "lowest",
     "facing": "anterior",
     "visit_date": "date",
     "study_date": "date",
@@ -51,6 +52,7 @@ KNOWN = {
     "series",
     "simulated",
     "view",
+    "lowest",
     "same_patient",
     OVERFULL,
 }
@@ -231,6 +233,7 @@ def _entry(store: Store, line: int, cells: dict[str, str], folder: Path, marks: 
     if "boxes" in paths:
         parse_boxes(table_bytes(paths["boxes"], "boxes"))
     check_options(TrackOptions(**options))
+    options["lowest"] = CtOptions(lowest=cells.get("lowest")).lowest
     options |= _options_among_covariates(cells)
     filing = Filing(
         cells.get("patient", ""),

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import Select
 
+from analysis.measures.bone import DENSITY_LEVELS, GRADED_LEVELS, OSTEOPOROSIS_LIKELY_HU
 from analysis.measures.catalogue import Measure
 from analysis.measures.curves.angle import BY_METHOD
 from analysis.measures.curves.criteria import MIN_BODIES_FOR_NORMAL
@@ -18,7 +19,7 @@ from analysis.workflows.cohorts.measures import (
 )
 from analysis.workflows.cohorts.sample import Sample
 from analysis.workflows.records.rows import sql_table
-from analysis.workflows.tables import ANGLES, VERTEBRAE
+from analysis.workflows.tables import ANGLES, PELVIS, VERTEBRAE
 
 ANY_CURVE = "Any scoliosis"
 # A scan counts for a region only where these levels are in view, with certain names.
@@ -30,6 +31,8 @@ def measured(sample: Sample, measure: Measure, runs: Select | None) -> pd.DataFr
     """List `study, site, value, left_out` of one measure of the curves or the bodies."""
     if measure.name in METHOD_OF:
         return _curves(sample, METHOD_OF[measure.name], runs)
+    if measure.name in PELVIS.measures:
+        return sample.rows(PELVIS, site="level", value=measure.name, runs=runs).assign(left_out="")
     is_known = sql_table(VERTEBRAE).c[measure.name].is_not(None)
     rows = sample.rows(VERTEBRAE, "level_certain", site="level", value=measure.name, where=is_known, runs=runs)
     return rows.assign(left_out=np.where(rows["level_certain"], "", UNCERTAIN_LEVEL))
@@ -55,8 +58,34 @@ def findings(sample: Sample, criteria: str | None) -> Findings:
         if len(curves := sagittal[sagittal["region"] == region].set_index("study")):
             flagged[site] = curves["flagged"]
             assessed[site] = ~curves["at_least"] & shown["certain"].reindex(curves.index)
+    for site, (is_flagged, is_assessed) in _bone_health(sample).items():
+        flagged[site], assessed[site] = is_flagged, is_assessed
     studies = sample.one_each().index
     return Findings(for_each(studies, pd.DataFrame(flagged)), for_each(studies, pd.DataFrame(assessed)), [])
+
+
+def _bone_health(sample: Sample) -> dict[str, tuple[pd.Series, pd.Series]]:
+    """Give, for each site, which studies are flagged and which count."""
+    bodies = sql_table(VERTEBRAE).c
+    columns = ("level", "genant_grade", "genant_reason", "trabecular_hu")
+    rows = sample.rows(VERTEBRAE, *columns, where=bodies.whole & bodies.level.in_(GRADED_LEVELS))
+    grades = rows["genant_grade"].astype(float)
+    marks = pd.DataFrame(
+        {"graded": grades.notna(), "any": (grades > 0) & rows["genant_reason"].isna(), "worse": grades > 1}
+    )
+    counts = marks.groupby(rows["study"]).sum()
+    is_assessed = (counts["graded"] == rows.groupby("study").size()) & (counts["graded"] >= MIN_BODIES_FOR_NORMAL)
+    usable = rows[rows["trabecular_hu"].notna() & ~marks["worse"]]
+    by_level = usable.pivot(index="study", columns="level", values="trabecular_hu").reindex(columns=DENSITY_LEVELS)
+    density_hu = by_level.astype(float).bfill(axis=1)[DENSITY_LEVELS[0]]
+    return {
+        "Any fracture": (counts["any"] > 0, is_assessed),
+        "Moderate or severe fracture": (counts["worse"] > 0, is_assessed),
+        f"Low density ({OSTEOPOROSIS_LIKELY_HU} HU or less)": (
+            density_hu <= OSTEOPOROSIS_LIKELY_HU,
+            density_hu.notna(),
+        ),
+    }
 
 
 def _curves(sample: Sample, method: str, runs: Select | None) -> pd.DataFrame:

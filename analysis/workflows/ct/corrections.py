@@ -13,9 +13,14 @@ from analysis.imaging.resampling import coarsened
 from analysis.imaging.volume import Volume
 from analysis.measures.curves.criteria import curve_criteria_of
 from analysis.measures.curves.reader_angles import ReaderAngle
+from analysis.networks.devices import choose_device
 from analysis.scoliosis import corrections
+from analysis.scoliosis.models import Models
+from analysis.scoliosis.named_bodies import NamedBodies
+from analysis.scoliosis.naming.landmark_network import sight_landmarks
+from analysis.scoliosis.outlines.body_network import BodyNetwork
 from analysis.scoliosis.pipeline import WORKING_MM
-from analysis.scoliosis.spine import NamedBodies, describe_spine
+from analysis.scoliosis.spine import describe_spine
 from analysis.workflows.ct.pipeline import spine_result
 from analysis.workflows.ct.result import BODIES_FILE
 from analysis.workflows.kinds import Correction
@@ -31,14 +36,16 @@ def corrected(stored: StoredRun, edit: Mapping[str, Any], seen: StoredRun) -> Co
     before = NamedBodies.from_bytes(stored.files[BODIES_FILE])
     if seen.run.id != stored.run.id:
         edit = _in_present_names(edit, NamedBodies.from_bytes(seen.files[BODIES_FILE]), before)
-    named, change = _applied(before, working, edit)
+    models = Models.load(choose_device("cpu"))
+    named, change = _applied(before, working, edit, models.body)
     if "rename" in edit and (named.levels, named.certain) == (before.levels, before.certain):
         return None
     criteria = curve_criteria_of(stored.options.criteria)
+    landmarks = sight_landmarks(working, named.bodies, models.landmarks).landmarks
     result = spine_result(
         volume,
         working,
-        describe_spine(working, named, criteria),
+        describe_spine(working, named, landmarks, models, criteria),
         criteria=criteria,
         model_version=str(stored.run.model_version),
         simulated=stored.study.simulated,
@@ -62,7 +69,9 @@ def _in_present_names(edit: Mapping[str, Any], seen: NamedBodies, present: Named
     return {**edit, **renamed}
 
 
-def _applied(named: NamedBodies, volume: Volume, edit: Mapping[str, Any]) -> tuple[NamedBodies, str]:
+def _applied(
+    named: NamedBodies, volume: Volume, edit: Mapping[str, Any], network: BodyNetwork
+) -> tuple[NamedBodies, str]:
     match edit:
         case {"rename": level, "to": name}:
             renamed = corrections.rename(named, level, name, edit.get("extra", ()))
@@ -70,9 +79,9 @@ def _applied(named: NamedBodies, volume: Volume, edit: Mapping[str, Any]) -> tup
         case {"remove": level}:
             return corrections.remove(named, level), f"Removed {level}"
         case {"add": [_, _, _] as point}:
-            return corrections.add(named, volume, point), "Added a body"
+            return corrections.add(named, volume, point, network), "Added a body"
         case {"move": level, "to": [_, _, _] as point}:
-            return corrections.move(named, volume, level, point), f"Moved {level}"
+            return corrections.move(named, volume, level, point, network), f"Moved {level}"
         case {"ends": [upper, lower]}:
             return corrections.choose_ends(named, upper, lower), f"Chose {upper} and {lower} as end vertebrae"
         case {"draw": "coronal" | "sagittal" as plane, "lines": [[_, _], [_, _]] as lines}:

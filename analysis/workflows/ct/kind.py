@@ -15,11 +15,12 @@ from analysis.measures.curves.angle import BY_METHOD
 from analysis.measures.curves.criteria import curve_criteria_of
 from analysis.scoliosis.suitability import check_scan
 from analysis.workflows.ct import cohort, sections
+from analysis.workflows.ct.impression import impression_of, warnings_of
 from analysis.workflows.ct.result import SpineResult, curve_through
 from analysis.workflows.kinds import Correction, Request, Section, StudyKind
 from analysis.workflows.options import CtOptions
 from analysis.workflows.results import OVERVIEW_FILE, Result
-from analysis.workflows.tables import ANGLES, DETECTION, VERTEBRAE, WINDOWS
+from analysis.workflows.tables import ANGLES, DETECTION, PELVIS, VERTEBRAE, WINDOWS
 
 if TYPE_CHECKING:
     from analysis.measures.catalogue import Measure
@@ -33,21 +34,25 @@ EARLY_CRITERIA = {"criteria": "standing"}
 
 
 class ScanKind(StudyKind):
-    """The vertebral bodies are found, named and outlined, and the spine's curves are judged."""
+    """The vertebral bodies are found, named and outlined, and the spine's curves and bone health are judged."""
 
     name = "ct"
     title = "CT"
     study_type = image_type = Volume
-    tables = (VERTEBRAE, ANGLES, DETECTION, WINDOWS)
+    tables = (VERTEBRAE, ANGLES, PELVIS, DETECTION, WINDOWS)
     options_type = CtOptions
-    report_title = "Spinal curvature from CT"
-    site_title = "Curve"
+    report_title = "Spinal curvature and bone health from CT"
+    site_title = "Finding"
     counting_rule = (
-        "A scan counts where five bodies or more show, and for a region where all of it shows with certain names."
+        "A scan counts where five bodies or more show, and for a region where all of it shows with certain names. "
+        "It counts for fractures where it has five bodies or more from T4 to L4 and all are graded, and for density "
+        "where T12, L1 or L2 shows."
     )
     thresholded = tuple(measure.name for measure in BY_METHOD.values())
 
     check_study = staticmethod(check_scan)  # type: ignore[assignment]
+    impression = staticmethod(impression_of)  # type: ignore[assignment]
+    warnings = staticmethod(warnings_of)  # type: ignore[assignment]
     measured = staticmethod(cohort.measured)
     findings = staticmethod(cohort.findings)
 
@@ -83,7 +88,8 @@ class ScanKind(StudyKind):
 
     def name_run(self, options: CtOptions) -> str:
         """Name a run after its stages and criteria."""
-        return f"Measured (detector {options.detector}, outline {options.outline}, criteria {options.criteria})"
+        lowest = f", lowest body {options.lowest}" if options.lowest else ""
+        return f"Measured (detector {options.detector}, outline {options.outline}, criteria {options.criteria}{lowest})"
 
     def criteria_of(self, parameters: Mapping[str, Any]) -> str:
         """Spell out the limits of the curves."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.measures.bone import Vertebra
+from analysis.measures.bone import Vertebra, density_body, has_low_density
 from analysis.measures.curves.angle import Angle
 from analysis.measures.curves.criteria import CurveCriteria
 from analysis.measures.curves.tangents import fitted_curve
@@ -43,9 +43,10 @@ class SpineResult(Result):
         return all(vertebra.level_certain for vertebra in self.vertebrae)
 
     def findings(self) -> Iterator[Finding]:
-        """Yield the judged angles' findings, and a flag for a fracture. An angle that is only reported has none."""
+        """Yield the findings of the judged angles, the graded levels and the marrow."""
         yield from (angle.finding for angle in self.angles if angle.criteria)
-        if any(vertebra.genant_grade for vertebra in self.vertebrae):
+        yield from filter(None, (vertebra.fracture for vertebra in self.vertebrae))
+        if (body := density_body(self.vertebrae)) and has_low_density(body):
             yield Finding.FLAGGED
 
     def further_tables(self) -> dict[str, pd.DataFrame]:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from analysis.measures.bone import Vertebra
 from analysis.measures.catalogue import UNKNOWN, figure, labelled, shown
 from analysis.measures.curves.angle import Angle
-from analysis.measures.findings import NOT_JUDGED
+from analysis.measures.findings import NOT_JUDGED, OF_FRACTURES
 from analysis.workflows.ct.result import SpineResult
 from analysis.workflows.kinds import Section
 
 BODIES_NOTE = (
-    "Grades are given from T4 to L4, where the endplates are sharp enough. At L1, 160 HU or less suggests "
-    "osteoporosis and 110 HU or less makes it likely; contrast raises the HU."
+    "Genant's grades are given from T4 to L4: 1 from a loss of 20%, 2 from 25% and 3 from 40%. At L1, 160 HU or less "
+    "suggests osteoporosis and 110 HU or less makes it likely; contrast raises the HU. Rotation is to the left."
 )
 # What stands before an angle whose curve is cut off.
 BOUNDS = {"coronal": "at least", "sagittal": "in view"}
@@ -46,17 +46,25 @@ def angle_text(angle: Angle) -> str:
 
 
 def bodies_section(vertebrae: Sequence[Vertebra]) -> Section:
-    """Give a row for each body."""
-    return Section("Vertebral bodies", [_body_cells(vertebra) for vertebra in vertebrae], BODIES_NOTE)
+    """Give a row for each body, and say how the scan was taken."""
+    settings = labelled(vertebrae[0], "contrast_phase", "kvp", "kernel", "slice_mm")
+    taken = "".join(f" {label}: {text}." for label, text in settings.items() if text != UNKNOWN)
+    return Section("Vertebral bodies", [_body_cells(vertebra) for vertebra in vertebrae], BODIES_NOTE + taken)
 
 
 def _body_cells(vertebra: Vertebra) -> dict[str, object]:
-    level = vertebra.level if vertebra.level_certain else f"{vertebra.level}?"
     grade = shown(vertebra, "genant_grade")
+    heights = (vertebra.front_height_mm, vertebra.middle_height_mm, vertebra.back_height_mm)
+    remarks = (
+        vertebra.genant_reason if vertebra.fracture else None,
+        vertebra.variant and f"{vertebra.variant.capitalize()}.",
+    )
     return {
-        "Level": level if vertebra.whole else f"{level} (cut)",
-        "Centre (LPS mm)": ", ".join(map(figure, vertebra.centre_mm)),
-        **labelled(vertebra, "front_height_mm", "middle_height_mm", "back_height_mm"),
+        "Level": vertebra.name if vertebra.whole else f"{vertebra.name} (cut)",
+        "Front, middle, back (mm)": UNKNOWN if None in heights else ", ".join(figure(one, 0) for one in heights),
+        **labelled(vertebra, "height_loss_pct"),
         "Genant grade": f"{grade}, {vertebra.genant_type}" if vertebra.genant_type else grade,
-        **labelled(vertebra, "trabecular_hu"),
+        "Finding": OF_FRACTURES[vertebra.fracture] if vertebra.fracture else NOT_JUDGED,
+        **labelled(vertebra, "trabecular_hu", "axial_rotation_deg"),
+        "Why": " ".join(filter(None, remarks)) or UNKNOWN,
     }

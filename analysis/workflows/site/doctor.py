@@ -120,7 +120,7 @@ def _device() -> str:
     import torch
 
     from analysis.networks.devices import choose_device
-    from analysis.scoliosis.pipeline import Models
+    from analysis.scoliosis.models import Models
 
     Models.load(device := choose_device())
     name = (

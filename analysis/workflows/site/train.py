@@ -15,10 +15,12 @@ from analysis.measures.motion.segments import View
 from analysis.networks.devices import choose_device
 from analysis.networks.fitting import Schedule
 from analysis.networks.shipped import load_network
+from analysis.scoliosis.models import Models
 from analysis.scoliosis.outlines.body_network import BodyNetwork
-from analysis.scoliosis.training import body, column
+from analysis.scoliosis.training import body, column, endplates, landmarks
 from analysis.scoliosis.training.dataset import XYZ, LabelledScan, load_scans, phantom_scans
-from analysis.scoliosis.training.masks import drawn_bodies, real_bodies
+from analysis.scoliosis.training.endplate_labels import endplate_examples
+from analysis.scoliosis.training.masks import drawn_bodies, drawn_scans, real_bodies
 from analysis.scoliosis.training.rims import measure_rims
 from analysis.scoliosis.training.windows import train_cascades
 from analysis.simulation.clip_sets import lowest_levels, phantom_anatomy
@@ -32,6 +34,8 @@ STEPS = {
     "dcir": dcir.STEPS,
     "column": column.STEPS,
     "body": body.STEPS,
+    "landmarks": landmarks.STEPS,
+    "endplates": endplates.STEPS,
     "finder": finder.STEPS,
 }
 # The tracker's settings are tuned on clips of these scans, so its network does not learn from them.
@@ -78,6 +82,13 @@ def train(
         return column.train_column_finder(scans + phantom_scans(), out, schedule)
     if model == "cascade":
         return train_cascades(scans + phantom_scans(), out)
+    if model in ("landmarks", "endplates"):
+        scans += phantom_scans() + [scan for scan in drawn_scans(data / "masks-only") if scan.patient not in held_out]
+        if model == "landmarks":
+            return landmarks.train_landmark_network(scans, out, schedule)
+        outliner = load_network(BodyNetwork(), "body", schedule.device)
+        examples = [example for scan in scans for example in endplate_examples(scan, outliner)]
+        return endplates.train_endplate_network(examples, out, schedule)
     drawn = [example for path in sorted(data.glob("masks-only/*.nii.gz")) for example in drawn_bodies(path)]
     return body.train_body_network([example for scan in scans for example in real_bodies(scan)] + drawn, out, schedule)
 
@@ -94,9 +105,7 @@ def anatomies_of(scans: Sequence[LabelledScan], view: View = "lateral") -> list[
 
 def finder_projections(scans: Sequence[LabelledScan]) -> list[LabelledPicture]:
     """Project the phantoms, and each scan that the finder may learn from."""
-    network = load_network(BodyNetwork(), "body", torch.device("cpu"))
+    models = Models.load(torch.device("cpu"))
     rng = np.random.default_rng(0)
     allowed = [scan for scan in scans if scan.name not in FINDER_TEST_SCANS] + phantom_scans()
-    return [
-        picture for scan in allowed for picture in projected_pictures(scan.volume, measure_rims(scan, network), rng)
-    ]
+    return [picture for scan in allowed for picture in projected_pictures(scan.volume, measure_rims(scan, models), rng)]

@@ -23,6 +23,10 @@ def upgrade() -> None:
     op.add_column("angle_results", sa.Column("posture", sa.String()))
     op.add_column("studies", sa.Column("completed_by_id", sa.Integer()))
     op.add_column("runs", sa.Column("headline", sa.String()))
+    for name in ("contrast_phase", "kernel", "genant_reason", "variant"):
+        op.add_column("vertebra_results", sa.Column(name, sa.String()))
+    for name in ("kvp", "slice_mm", "height_loss_pct", "height_loss_error_pct", "axial_rotation_deg"):
+        op.add_column("vertebra_results", sa.Column(name, sa.Double()))
     op.execute(HEADLINES_OF_EARLIER_RUNS)
     op.create_table(
         "arrivals",

@@ -1,26 +1,16 @@
-"""Detection, naming, centres and outlines on patients left out of training. Run `benchmarks.ct_folds` first."""
+"""Detection, centres and outlines on patients left out of training. Run `benchmarks.ct.folds` first."""
 
 import sys
 
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
 from analysis.geometry.levels import LABELS
 from analysis.scoliosis.outlines.label_map import label_map
-from analysis.scoliosis.pipeline import measure_spine
-from benchmarks.ct_folds import held_out_scans
+from benchmarks.ct.folds import MATCH_PITCHES, held_out_scans, measured
 from benchmarks.report import mean_by_patient, show
 
 SETTINGS = (("both", "network"), ("network", "network"), ("cascade", "network"))
-MATCH_PITCHES = 0.4
-
-
-def measured(scan, models, detector, outline):
-    try:
-        return measure_spine(scan.volume, models, detector=detector, outline=outline)
-    except InputError:
-        return None
 
 
 def compare(scan, spine):
@@ -33,18 +23,8 @@ def compare(scan, spine):
     rows = []
     for index, body in scan.centres.query("whole and level not in ('C2', 'S1', 'S2')").iterrows():
         nearest = distances[index].argmin()
-        anchored = scan.centres["level"].isin(["C2", "S1"]).any()
-        row = {
-            "scan": scan.name,
-            "patient": scan.patient,
-            "level": body.level,
-            "published": body.published,
-            "anchored": anchored,
-        }
+        row = {"scan": scan.name, "patient": scan.patient, "level": body.level, "published": body.published}
         row["found"] = matches[index, nearest]
-        if row["found"]:
-            row["named"] = spine.levels[nearest] == body.level
-            row["certain"] = spine.vertebrae[nearest].level_certain
         if row["found"] and body.published and labels is None:
             row["point_mm"] = distances[index, nearest]
         elif row["found"] and body.published:
@@ -69,17 +49,16 @@ def summary(rows, false_bodies):
         "centre error mm": mean_by_patient(published, "centre_mm"),
         "in the sagittal plane mm": mean_by_patient(published, "sagittal_mm"),
         "Dice": mean_by_patient(published, "dice", 3),
-        "named %, anchor, published": mean_by_patient(published[published["anchored"]], "named", 1, 100),
-        "named %, anchor, model-labelled": mean_by_patient(ours[ours["anchored"]], "named", 1, 100),
-        "named %, no anchor": mean_by_patient(rows[~rows["anchored"]], "named", 1, 100),
-        "named %, called certain": mean_by_patient(rows[rows["certain"].eq(True)], "named", 1, 100),
     }
 
 
 def main():
     scans = list(held_out_scans())
     for detector, outline in [sys.argv[1:]] if sys.argv[1:] else SETTINGS:
-        results = [compare(scan, measured(scan, models, detector, outline)) for scan, models, _ in scans]
+        results = [
+            compare(scan, measured(scan.volume, models, detector=detector, outline=outline))
+            for scan, models, _ in scans
+        ]
         rows = [row for some, _ in results for row in some]
         show(
             f"Detector {detector}, outline {outline}",
@@ -87,7 +66,6 @@ def main():
         )
         print("Missed:", [f"{row['scan']} {row['level']}" for row in rows if not row["found"]])
         print("False bodies in:", [scan.name for (scan, *_), (_, count) in zip(scans, results, strict=True) if count])
-        print("Misnamed in:", sorted({row["scan"] for row in rows if row.get("named") is False}))
 
 
 if __name__ == "__main__":

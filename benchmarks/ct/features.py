@@ -15,8 +15,8 @@ from analysis.scoliosis.detection.cascade import cascade_name, load_cascades
 from analysis.scoliosis.detection.evaluation import window_counts
 from analysis.scoliosis.detection.features import KINDS
 from benchmarks.clip_scores import rms
-from benchmarks.ct_accuracy import compare, measured
-from benchmarks.ct_folds import held_out_scans
+from benchmarks.ct.accuracy import compare
+from benchmarks.ct.folds import held_out_scans, measured
 from benchmarks.report import mean_by_patient, show
 
 COUNTS = ["on_body", "off_body"]
@@ -65,8 +65,10 @@ def main():
         spines = {}
         for kind in KINDS:
             cascades = load_cascades(weights_path(cascade_name(kind), folder))
-            spines[kind] = measured(scan, replace(models, cascades=cascades), "cascade", "drlse")
-        for kind, spine in (spines | {"default": measured(scan, models, "both", "network")}).items():
+            spines[kind] = measured(
+                scan.volume, replace(models, cascades=cascades), detector="cascade", outline="drlse"
+            )
+        for kind, spine in (spines | {"default": measured(scan.volume, models)}).items():
             rows, false_bodies = compare(scan, spine)
             bodies.append(pd.DataFrame(rows).assign(features=kind))
             about = {"patient": scan.patient, "scan": scan.name, "features": kind}

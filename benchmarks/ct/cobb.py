@@ -3,16 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from analysis.errors import InputError
 from analysis.measures.curves.stance import SIDEWAYS
 from analysis.measures.findings import Finding
-from analysis.scoliosis.pipeline import measure_spine
 from analysis.scoliosis.spine import stance_of
-from analysis.simulation.bends import bend_scan
-from benchmarks.ct_folds import held_out_scans
+from analysis.simulation.bends import bend_scan, lean_scan
+from benchmarks.ct.folds import held_out_scans, measured, rng_of
 from benchmarks.report import mean_by_patient, show
 
 MIN_BODIES = 7
+LEANS_DEG = (45, 65)
 MIN_BODIES_FOR_TWO_CURVES = 11
 # Its published points lie up to 9 mm from the bodies' centres, so they cannot straighten it.
 OFF_CENTRE = ("pancreas-0001",)
@@ -39,18 +38,35 @@ def cases(scan, rng):
         )
 
 
-def measured(scan, volume, models):
-    """The coronal angles, and the endplates' tilts under the labels' names."""
-    try:
-        spine = measure_spine(volume, models)
-    except InputError:
-        return [], {}
+def coronal_angles(spine):
+    return [angle for angle in spine.angles if angle.plane == "coronal"] if spine else []
+
+
+def own_tilts(scan, volume, spine):
+    """The endplates' tilts in a straightened scan, under the labels' names."""
     centres = spine.bodies.centres_mm[spine.bodies.whole]
     shapes = spine.shapes
     tilts = stance_of(shapes, centres).tilts_deg(SIDEWAYS)[0]
     heights = centres[:, 2] - volume.bounds_mm()[0][2] + scan.volume.bounds_mm()[0][2]
     levels = scan.centres["level"].to_numpy()[np.abs(heights[:, None] - scan.points_mm[:, 2]).argmin(axis=1)]
-    return [angle for angle in spine.angles if angle.plane == "coronal"], dict(zip(levels, tilts, strict=True))
+    return dict(zip(levels, tilts, strict=True))
+
+
+def straight_row(spine):
+    angles = [one for one in coronal_angles(spine) if one.method == "cobb"]
+    largest = max(angles, key=lambda one: one.angle_deg, default=None)
+    return {
+        "bodies": spine.bodies.whole.sum() if spine else 0,
+        "largest": largest and largest.angle_deg,
+        "its error": largest and largest.uncertainty_deg,
+        "scoliotic": any(one.finding == Finding.FLAGGED for one in angles),
+    }
+
+
+def kyphotic(volume, spine, lean_deg):
+    """A straightened scan whose top bodies lean that far forwards, over a lower spine that leans a little back."""
+    centres = spine.bodies.centres_mm
+    return lean_scan(volume, centres, {1: -lean_deg, min(len(centres) - 1, 8): 10.0})
 
 
 def curve_rows(angles, curves, own_tilts):
@@ -69,24 +85,25 @@ def curve_rows(angles, curves, own_tilts):
             row |= {"signed": error, "error": abs(error), "covered": abs(error) <= 2 * best.uncertainty_deg}
             if {upper, lower} <= own_tilts.keys():
                 row["net"] = abs(error - np.sign(leftwards) * (own_tilts[lower][1] - own_tilts[upper][0]))
+                row["net_covered"] = row["net"] <= 2 * best.uncertainty_deg
         yield row
 
 
 def main():
     rows = []
     straight = []
-    rng = np.random.default_rng(0)
     for scan, models, _ in held_out_scans():
+        rng = rng_of(scan)
         about = {"scan": scan.name, "patient": scan.patient, "slice_mm": scan.volume.head_to_foot_spacing_mm}
         for volume, curves in cases(scan, rng):
-            angles, tilts = measured(scan, volume, models)
+            spine = measured(volume, models)
             if not curves:
-                own_tilts = tilts
-                largest = max((one.angle_deg for one in angles), default=np.nan)
-                straight.append(
-                    about | {"largest": largest, "scoliotic": any(one.finding == Finding.FLAGGED for one in angles)}
-                )
-            rows += [about | row for row in curve_rows(angles, curves, own_tilts)]
+                tilts = own_tilts(scan, volume, spine)
+                straight.append(about | {"lean": "its own"} | straight_row(spine))
+                lean_deg = rng.uniform(*LEANS_DEG)
+                leaning = measured(kyphotic(volume, spine, lean_deg), models)
+                straight.append(about | {"lean": f"{lean_deg:.0f}°"} | straight_row(leaning))
+            rows += [about | row for row in curve_rows(coronal_angles(spine), curves, tilts)]
     rows = pd.DataFrame(rows)
     show("Each imposed curve", rows.drop(columns="patient"), 1)
     show("Straightened scans", pd.DataFrame(straight).drop(columns="patient"), 1)
@@ -97,6 +114,10 @@ def main():
         "  single curves": mean_by_patient(rows[rows["curves"] == 1], "error"),
         "  double curves": mean_by_patient(rows[rows["curves"] == 2], "error"),
         "net of the scan's own tilts °": mean_by_patient(rows, "net"),
+        "  net, single curves": mean_by_patient(rows[rows["curves"] == 1], "net"),
+        "  net, double curves": mean_by_patient(rows[rows["curves"] == 2], "net"),
+        "  net, slices to 3 mm": mean_by_patient(rows[rows["slice_mm"] < 3.1], "net"),
+        "  net, within two standard errors %": mean_by_patient(rows, "net_covered", 1, 100),
         "mean signed error °": mean_by_patient(rows, "signed"),
         "within two standard errors %": mean_by_patient(rows, "covered", 1, 100),
     }

@@ -1,0 +1,1 @@
+"""How well CT scans are measured, on patients left out of training."""
