@@ -1,6 +1,6 @@
 """The trackers side by side on the simulated test clips. Name trackers to run only those.
 
-`siamfc` takes about half an hour on a processor, so its trajectories are kept in build/ between runs.
+`siamfc` takes several minutes on a processor, so its trajectories are kept in build/ between runs.
 """
 
 import sys
@@ -12,7 +12,7 @@ import torch
 from analysis.geometry.trajectory import Trajectory
 from analysis.progress import unreported
 from analysis.tracking.interface import BUILT_IN, find_tracker
-from benchmarks.clip_scores import CLIPS, HARD, ROUTINE, errors_of, score, shared_clip
+from benchmarks.clip_scores import CLIPS, HARD, ROUTINE, errors_of, rms, score, shared_clip
 from benchmarks.report import show
 from benchmarks.shared_data import BUILD
 
@@ -35,10 +35,14 @@ def summary(clips, trajectories):
         for one in ({n: c.visible for n, c in clips.items()}, {n: t.found for n, t in trajectories.items()})
     )
     routine = scores.loc[list(ROUTINE)].mean()
+    # The paper tracks only these.
+    upper = np.concatenate([errors_of(clips[name], trajectories[name])[:, :4] for name in ROUTINE])
     hard = scores.loc[list(HARD)].mean()
     return scores, {
         "routine px": routine["vertebra_px"],
         "routine °": routine["vertebra_deg"],
+        "routine L1-L4 px": rms(np.linalg.norm(upper[..., :2], axis=-1)),
+        "routine L1-L4 °": rms(upper[..., 2]),
         "routine segment °": routine["segment_deg"],
         "routine segment mm": routine["segment_mm"],
         "hard segment °": hard["segment_deg"],

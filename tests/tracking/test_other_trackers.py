@@ -11,7 +11,7 @@ from analysis.imaging.frames import Frames
 from analysis.progress import unreported
 from analysis.tracking import interface
 from analysis.tracking.baselines.siamfc_network import SiamFcNetwork, target_side_px
-from analysis.tracking.training.siamfc import logistic_loss
+from analysis.tracking.training.siamfc import logistic_loss, scores_by_turn
 
 
 @pytest.mark.parametrize("name", interface.BUILT_IN)
@@ -29,7 +29,7 @@ def test_each_tracker_recovers_a_known_turn_and_shift_in_both_directions(name, c
     if name == "dcir":
         assert np.isnan(np.delete(poses[:, 2], 3)).all()
     else:
-        assert poses[:, 2] == pytest.approx(box.angle_deg + steps[:, 2], abs=2.1 if name == "siamfc" else 1.6)
+        assert poses[:, 2] == pytest.approx(box.angle_deg + steps[:, 2], abs=0.6 if name == "siamfc" else 1.6)
 
 
 def test_siamfc_has_the_papers_sizes():
@@ -37,7 +37,7 @@ def test_siamfc_has_the_papers_sizes():
     target, search = network.embed(torch.rand(1, 127, 127)), network.embed(torch.rand(1, 255, 255))
     assert target.shape == (1, 128, 6, 6)
     assert search.shape == (1, 128, 22, 22)
-    assert network.scores(target, search).shape == (1, 17, 17)
+    assert scores_by_turn(network, target, search[None]).shape == (1, 1, 17, 17)
     assert target_side_px(60, 40) == pytest.approx((110 * 90) ** 0.5)
 
 

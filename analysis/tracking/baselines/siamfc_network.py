@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
 from analysis.geometry.poses import patch_to_image
 
@@ -12,6 +11,7 @@ TARGET_PX = 127
 SEARCH_PX = 255
 SCORE_PX = 17
 STRIDE = 8
+FINE_STRIDE = 4
 # Output channels, kernel, stride, and whether a 3 × 3 max pool follows.
 LAYERS = ((96, 11, 2, True), (256, 5, 1, True), (192, 3, 1, False), (192, 3, 1, False), (128, 3, 1, False))
 SCORE_GAIN = 1e-3
@@ -33,17 +33,23 @@ class SiamFcNetwork(nn.Module):
             if number < len(LAYERS):
                 self.features.add_module(f"relu{number}", nn.ReLU(inplace=True))
             inputs = outputs
+        self._fine_depth = list(dict(self.features.named_children())).index("pool2")
         self.bias = nn.Parameter(torch.tensor(-3.0))
 
     def embed(self, crops: torch.Tensor) -> torch.Tensor:
         """Embed (n, side, side) crops, each scaled to zero mean and unit spread, as (n, 128, h, w) features."""
-        spread, mean = torch.std_mean(crops, dim=(1, 2), keepdim=True)
-        return self.features(((crops - mean) / (spread + 1e-6))[:, None].to(memory_format=torch.channels_last))
+        return self.finish(self.begin(crops))
 
-    def scores(self, target: torch.Tensor, search: torch.Tensor) -> torch.Tensor:
-        """Score each target's features at each place in its own search features, as (n, 17, 17) logits."""
-        stacked = search.float().reshape(1, -1, *search.shape[2:])
-        return functional.conv2d(stacked, target.float(), groups=len(target))[0] * SCORE_GAIN + self.bias
+    def begin(self, crops: torch.Tensor) -> torch.Tensor:
+        """Embed crops as far as the second layer, whose cells are FINE_STRIDE apart."""
+        spread, mean = torch.std_mean(crops, dim=(1, 2), keepdim=True)
+        scaled = ((crops - mean) / (spread + 1e-6))[:, None].to(memory_format=torch.channels_last)
+        # The second layer's own ReLU follows its pooling, and comes to the same here.
+        return self.features[: self._fine_depth](scaled).relu()
+
+    def finish(self, fine: torch.Tensor) -> torch.Tensor:
+        """Take what `begin` gave through the other layers."""
+        return self.features[self._fine_depth :](fine)
 
 
 def target_side_px(width_px: float, height_px: float) -> float:

@@ -88,7 +88,7 @@ def train_siamfc(projections: Sequence[np.ndarray], videos: Sequence[Frames], ou
 
 
 def scores_by_turn(network: SiamFcNetwork, target: torch.Tensor, search: torch.Tensor) -> torch.Tensor:
-    """Compute `network.scores` for each turn. A matrix product has a cheaper gradient than a grouped convolution."""
+    """Score each target at each place of each turn. A matrix product has a cheaper gradient than a convolution."""
     side = target.shape[-1]
     products = torch.einsum("pck,ptcyx->ptkyx", target.float().flatten(2), search.float())
     sums = functional.fold(products.flatten(0, 1).flatten(2).flip(1), search.shape[-1] + side - 1, side)
