@@ -60,9 +60,9 @@ def findings_of(trajectory, pixel_mm):
     return pd.DataFrame(map(vars, findings))[columns].astype(float).set_axis(["°", "mm", "SE °", "SE mm"], axis=1)
 
 
-def whole_track(frames, boxes, tracker="siamese", **parts):
+def whole_track(frames, boxes, tracker="siamese"):
     """Track as the product does, with its checks for cuts and zooms."""
-    follow = partial(find_tracker(tracker).load(), device=torch.device("cpu"), progress=unreported, **parts)
+    follow = partial(find_tracker(tracker).load(), device=torch.device("cpu"), progress=unreported)
     return track_clip(follow, Cine(frames), boxes).trajectory
 
 

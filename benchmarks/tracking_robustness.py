@@ -1,4 +1,4 @@
-"""The default tracker: what its parts add, and how it bears careless boxes, other scales and rates, and real video."""
+"""The default tracker: how it bears careless boxes, other scales and rates, and real video."""
 
 from dataclasses import replace
 
@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 import pandas as pd
 import torch
-from scipy.stats import spearmanr
 
 from analysis.geometry.poses import compose
 from analysis.geometry.trajectory import Trajectory
@@ -16,43 +15,13 @@ from analysis.imaging.study import read_cine
 from analysis.measures.motion.segments import measure_segments
 from analysis.progress import unreported
 from analysis.tracking.siamese import tracker as siamese
-from benchmarks.clip_scores import CLIPS, ROUTINE, Clip, errors_of, rms, score, shared_clip
+from benchmarks.clip_scores import CLIPS, ROUTINE, Clip, rms, score, shared_clip
 from benchmarks.report import show
 from benchmarks.shared_data import DATA
-from benchmarks.tracking_accuracy import summary
 
 
-def track(frames, boxes, **parts):
-    return siamese.track(frames, boxes, torch.device("cpu"), unreported, **parts)
-
-
-def ablation(clips):
-    rows = {}
-    for learned in (False, True):
-        for refined in (False, True):
-            trajectories = {
-                name: track(clip.frames, clip.boxes, learned=learned, refined=refined) for name, clip in clips.items()
-            }
-            rows["network" if learned else "plain pixels", "refined" if refined else "alone"] = summary(
-                clips, trajectories
-            )[1]
-    show("Ablation", pd.DataFrame(rows).T, 3)
-    poses = pd.DataFrame(
-        np.concatenate(
-            [
-                np.dstack([trajectories[name].confidence, np.abs(errors_of(clip, trajectories[name])[..., 2])]).reshape(
-                    -1, 2
-                )
-                for name, clip in clips.items()
-            ]
-        ),
-        columns=["confidence", "error"],
-    ).dropna()
-    show(
-        "Angle error by confidence",
-        poses.groupby(pd.cut(poses["confidence"], [0, 0.7, 0.85, 0.95, 1]))["error"].agg([rms, len]),
-    )
-    print(f"Rank correlation: {spearmanr(poses)[0]:.2f}")
+def track(frames, boxes):
+    return siamese.track(frames, boxes, torch.device("cpu"), unreported)
 
 
 def ranges_deg(trajectory):
@@ -136,7 +105,6 @@ def main():
     neck_swing()
     scales_and_rates(clips)
     careless_boxes(clips)
-    ablation(clips)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from analysis.tracking.siamese.layers import Layers
 TRUSTED_XY = (2.6, 1.4)
 SLOPE_BLUR = 0.023
 # A slope counts in full where it is this many times stronger than is usual, which is the template's own noise.
-CLEAR_SLOPE = 10.0
+CLEAR_SLOPE = 7.0
 # How much a block's unrest in this frame counts, against its unrest over the clip.
 MOMENT_SHARE = 0.5
 MIN_UNREST = 0.02

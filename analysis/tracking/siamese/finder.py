@@ -57,8 +57,8 @@ class Finder:
 
     def find(
         self, index: int, guess: np.ndarray, known: np.ndarray, sought: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Find every level's best pose, whether it is held, and its match. The `known` levels' guesses are kept."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Find every level's best pose, and whether it is held. The `known` levels' guesses are kept."""
         if self.frames_seen >= self.renewal:
             self.target = self.network.target(self._embed(self.sums))
             self.renewal = self.frames_seen + min(RENEWAL_SHARE * self.frames_seen, RENEWAL_FRAMES)
@@ -82,7 +82,7 @@ class Finder:
         self.usual += found * np.where(match > self.usual, 0.3, 0.03) * (match - self.usual)
         clear = found & (match > 0.85 * self.usual) & self.detail.in_view(self._rims(poses)).all(axis=1)
         self.sums += self._patches(window, poses) * clear[:, None, None]
-        return poses, held, match
+        return poses, held
 
     def note_posture(self, poses: np.ndarray, held: np.ndarray) -> None:
         """Record how each held vertebra lies on its neighbour, for later guesses."""

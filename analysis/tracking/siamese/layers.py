@@ -13,11 +13,11 @@ from analysis.tracking.siamese.blocks import BLOCK, blurred
 LAYER_YX = (1.75, 4.1)
 PELVIS_YX = (4.2, 5.0)
 PELVIS_RISE = 0.8
-OWN_HALF_HEIGHT = 0.38
+OWN_HALF_HEIGHT = 0.34
 # Room round the layers, for the poses to move in.
 MARGIN = 0.1
 PELVIS_SHARE = 0.25
-MOMENTUM = 0.3
+MOMENTUM = 0.5
 # The odds that detail is the pelvis's where it stays equally still on both, and how steeply they rise with stillness.
 PELVIS_ODDS = 0.08
 STILLNESS_POWER = 5

@@ -17,7 +17,7 @@ from analysis.tracking.detail import Detail, DetailFilter
 from analysis.tracking.siamese.alignment import PART_COUNT, Aligner
 from analysis.tracking.siamese.blocks import block_products
 from analysis.tracking.siamese.layers import Layers
-from analysis.tracking.siamese.search import Sightings
+from analysis.tracking.siamese.search import Sightings, interpolated
 from analysis.tracking.siamese.workers import Map
 
 
@@ -41,7 +41,7 @@ ROUNDS = (
     Round(1, 0.45, short=True),
 )
 # Plain steps fall short, and more so while the layers still take up the poses' errors.
-LEARNING_RELAXATION = 1.5
+LEARNING_RELAXATION = 1.6
 FINAL_RELAXATION = 1.15
 MAX_FINAL_STEPS = 3
 # After a step shorter than this, in body sizes and degrees, a pose has settled.
@@ -85,20 +85,21 @@ def refine(
     keys = np.union1d(*sets)
     searched = np.flatnonzero(seen.visited)
     skipped = np.flatnonzero(~seen.visited)
-    middle = 0.3 + 0.6 * len(searched) / len(seen.poses)
+    anchors = np.union1d(searched, keys)
+    others = np.setdiff1d(skipped, keys)
+    middle = 0.3 + 0.6 * len(anchors) / len(seen.poses)
     fitter = _Fitter(Layers(detail, np.median(seen.poses[keys], axis=0)), seen, keys, each)
     fit = fitter.fit
     fitter.start(sets[0])
     for number, plan in enumerate(ROUNDS, 1):
         fitter.learn(sets[number % 2], plan)
         progress(0.3 * number / len(ROUNDS))
-    fitter.settle(searched, part_of(progress, 0.3, middle))
-    expected = _between(searched, np.where(seen.held, fit.gains, 1))
-    # The frames that the search skipped share their neighbours' errors. Without those, one step mostly does.
-    untouched = np.setdiff1d(skipped, keys)
-    fit.poses[untouched] += _between(searched, (fit.poses - seen.poses) * seen.held[..., None])[untouched]
-    fit.gains[untouched] = expected[untouched]
-    fitter.settle(skipped, part_of(progress, middle, 0.9))
+    fitter.settle(anchors, part_of(progress, 0.3, middle))
+    expected = interpolated(np.where(seen.held, fit.gains, 1), searched)
+    # From between refined poses, one step mostly does.
+    fit.poses[others] = interpolated(np.where(seen.held[..., None], fit.poses, seen.poses), anchors)[others]
+    fit.gains[others] = expected[others]
+    fitter.settle(others, part_of(progress, middle, 0.9))
     doubtful = seen.held & (fitter.moving | (fit.gains < DOUBTFUL_GAIN * expected))
     missed = skipped[doubtful[skipped].any(axis=1)]
     for done, index in enumerate(missed):
@@ -215,11 +216,6 @@ def _moments(residuals: np.ndarray, weights: np.ndarray, phases: np.ndarray) -> 
     """The residuals' mean, their drift with the bend, and each block's energy."""
     terms = ((weights, residuals), (weights * phases, residuals), (weights, block_products(residuals, residuals)))
     return [np.einsum("fl,flyx->lyx", *term) for term in terms]
-
-
-def _between(frames: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Keep the values of those frames, and interpolate the others'."""
-    return np.apply_along_axis(partial(np.interp, np.arange(len(values)), frames), 0, values[frames])
 
 
 def _chunks(values: np.ndarray) -> list[np.ndarray]:

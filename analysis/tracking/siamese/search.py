@@ -1,6 +1,7 @@
 """The siamese network's passes through the clip: forwards from the boxes, then backwards for what is missing."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -30,14 +31,13 @@ class Sightings:
 
     poses: np.ndarray
     held: np.ndarray
-    match: np.ndarray
     visited: np.ndarray
 
 
 @torch.inference_mode()
 def search(finder: Finder, marks: Trajectory, progress: Progress) -> Sightings:
     """Find each marked vertebra in every frame."""
-    seen = Sightings(marks.poses.copy(), marks.found, marks.confidence.copy(), marks.found.sum(axis=1) > 0)
+    seen = Sightings(marks.poses.copy(), marks.found, marks.found.sum(axis=1) > 0)
     starts = marks.found.argmax(axis=0)
     frames = np.arange(len(marks.poses))
     share = 1 - starts.max() / len(frames)
@@ -46,7 +46,7 @@ def search(finder: Finder, marks: Trajectory, progress: Progress) -> Sightings:
     if not seen.held.all():
         end = min(np.flatnonzero(~seen.held.all(axis=1))[-1] + 1, frames[-1])
         _sweep(finder, seen, frames[end::-1], seen.poses[end].copy(), 0 * starts, part_of(progress, share, 1))
-    _round_off(seen)
+    seen.poses[:] = interpolated(seen.poses, np.flatnonzero(seen.visited))
     return seen
 
 
@@ -54,10 +54,9 @@ def search(finder: Finder, marks: Trajectory, progress: Progress) -> Sightings:
 def search_again(finder: Finder, seen: Sightings, index: int, guess: np.ndarray, doubtful: np.ndarray) -> None:
     """Look at a skipped frame after all, for its `doubtful` levels."""
     finder.note_posture(guess, seen.held[index])
-    poses, held, match = finder.find(index, guess, seen.held[index] & ~doubtful, doubtful)
+    poses, held = finder.find(index, guess, seen.held[index] & ~doubtful, doubtful)
     seen.poses[index] = poses
     seen.held[index] = held
-    seen.match[index, doubtful] = match[doubtful]
 
 
 def _sweep(
@@ -73,10 +72,9 @@ def _sweep(
         sought = (index >= starts) & ~known[index]
         best = np.where(known[index, :, None], seen.poses[index], guess)
         if sought.any():
-            best, seen.held[index], match = finder.find(index, best, known[index], sought)
+            best, seen.held[index] = finder.find(index, best, known[index], sought)
             seen.visited[index] = True
             seen.poses[index, sought] = best[sought]
-            seen.match[index, sought] = match[sought]
         finder.note_posture(best, seen.held[index])
         return best
 
@@ -97,8 +95,7 @@ def _sweep(
             for skipped, guess in zip(frames[1:-1], between[1:-1], strict=True):
                 sought = (skipped >= starts) & ~known[skipped]
                 seen.poses[skipped, sought] = guess[sought]
-                for values in (seen.held, seen.match):
-                    values[skipped, sought] = values[frames[-1], sought]
+                seen.held[skipped, sought] = seen.held[frames[-1], sought]
             return
         half = len(frames) // 2
         middle = visit(frames[half], between[half])
@@ -133,19 +130,23 @@ def _sweep(
         progress(done / len(order))
 
 
-def _round_off(seen: Sightings) -> None:
-    """Bend the straight lines through the skipped frames, as far as the searched ones on both sides agree."""
-    searched = np.flatnonzero(seen.visited)
-    skipped = np.flatnonzero(~seen.visited)
-    if len(searched) < 3:
-        return
-    strides = np.diff(searched)[:, None, None]
-    velocities = np.diff(seen.poses[searched], axis=0) / strides
-    bends = np.pad(np.diff(velocities, axis=0) / (strides[1:] + strides[:-1]), ((1, 1), (0, 0), (0, 0)), "edge")
-    # The lesser of the two, or nothing, so that a jump bends no line beside it.
-    agreed = np.median([bends[:-1], bends[1:], 0 * bends[1:]], axis=0)
-    gap = np.searchsorted(searched, skipped) - 1
-    seen.poses[skipped] += agreed[gap] * ((skipped - searched[gap]) * (skipped - searched[gap + 1]))[:, None, None]
+def interpolated(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Keep the `known` frames' values, and draw curves through them for the others. Beyond them the last one holds.
+
+    A stretch bends only as far as the stretches on both its sides agree, so that a jump bends no line beside it.
+    """
+    frames = np.arange(len(values))
+    lines = np.apply_along_axis(partial(np.interp, frames, known), 0, values[known])
+    if len(known) < 3:
+        return lines
+    strides = np.diff(known)
+    velocities = np.diff(values[known].T) / strides
+    bends = np.diff(velocities) / (strides[1:] + strides[:-1])
+    bends = np.concatenate([bends[..., :1], bends, bends[..., -1:]], axis=-1)
+    agreed = np.median([bends[..., :-1], bends[..., 1:], 0 * velocities], axis=0)
+    stretch = (np.searchsorted(known, frames) - 1).clip(0, len(strides) - 1)
+    sag = ((frames - known[stretch]) * (frames - known[stretch + 1])).clip(max=0)
+    return lines + (agreed[..., stretch] * sag).T
 
 
 def _velocity(velocity: np.ndarray, moved: np.ndarray, steady: np.ndarray) -> np.ndarray:

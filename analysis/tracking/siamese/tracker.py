@@ -40,35 +40,24 @@ def track(
     progress: Progress,
     *,
     learned: bool = True,
-    refined: bool = True,
 ) -> Trajectory:
-    """Track the marked vertebrae through a clip.
-
-    `learned` and `refined` switch the network and the refinement off, for the ablation.
-    """
+    """Track the marked vertebrae through a clip. Without `learned` the search sees plain pixels, for the ablation."""
     marks = Trajectory.from_boxes(boxes, len(frames))
     with workers() as each:
         detail = DetailFilter(frames, body_size_px(boxes))
         network = load_network(SiameseNetwork(), "siamese", device) if learned else PlainPixels().to(device)
         finder = Finder(network, detail, marks.shapes)
-        seen = search(finder, marks, part_of(progress, 0, 0.45))
+        seen = search(finder, marks, part_of(progress, 0, 0.35))
         if lag := measure_lag(detail, seen.poses, seen.held):
             detail = DetailFilter(frames, detail.body_px, lag)
             finder = Finder(network, detail, marks.shapes)
-            seen = search(finder, marks, part_of(progress, 0.4, 0.45))
-        again = partial(search_again, finder, seen)
-        fit = refine(detail, seen, again, each, part_of(progress, 0.45, 1)) if refined else None
-    poses = seen.poses
-    held = seen.held
-    confidence = seen.match.clip(0, 1)
-    errors = None
-    if fit is not None:
-        confidence = confidence_of(fit.variances, detail.body_px)
-        candidates = cv2.dilate(held.astype(np.uint8), np.ones((2 * MAX_GUESSED_FRAMES + 1, 1), np.uint8)) > 0
-        shown = fit.gains > np.where(held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)
-        held = candidates & shown & (confidence > MIN_CONFIDENCE)
-        held = borne_out(detail, fit.poses, held, marks.found)
-        poses, errors = smooth_poses(fit, held, detail.body_px)
+            seen = search(finder, marks, part_of(progress, 0.35, 0.45))
+        fit = refine(detail, seen, partial(search_again, finder, seen), each, part_of(progress, 0.45, 1))
+    confidence = confidence_of(fit.variances, detail.body_px)
+    candidates = cv2.dilate(seen.held.astype(np.uint8), np.ones((2 * MAX_GUESSED_FRAMES + 1, 1), np.uint8)) > 0
+    shown = fit.gains > np.where(seen.held, MIN_GAIN, MIN_GAIN_OF_A_GUESS)
+    held = borne_out(detail, fit.poses, candidates & shown & (confidence > MIN_CONFIDENCE), marks.found)
+    poses, errors = smooth_poses(fit, held, detail.body_px)
     # Where the picture alone gives no pose, a box is shown as it is with no confidence, and ties nothing else.
     alone = (marks.found & ~held)[..., None]
     ties = np.where(alone & np.expand_dims(held.any(axis=0), 1), np.nan, marks.poses)
