@@ -87,7 +87,8 @@ def main():
     show(
         "Misses",
         rows.loc[
-            ~rows["right"], ["patient", "segment", "true_share", "finding", "tracked_pct", "error_deg", "error_mm"]
+            ~rows["right"],
+            ["patient", "segment", "true_share", "finding", "tracked_pct", "error_deg", "error_mm", "near_limit"],
         ],
     )
     show("The true share of the limit", rows.groupby("abnormal")["true_share"].agg(["min", "max"]))
@@ -97,6 +98,7 @@ def main():
         "error of a rotation range °": mean_by_patient(rows, "error_deg"),
         "error of a translation range mm": mean_by_patient(rows, "error_mm"),
         "within two standard errors %": mean_by_patient(rows, "covered", 1, 100),
+        "said to be near the limit %": mean_by_patient(rows, "near_limit", 1, 100),
     }
     show("Findings", pd.Series(figures).to_frame(""))
 
