@@ -14,7 +14,7 @@ from benchmarks.clinic_clips import KINDS, clinic_clip
 from benchmarks.clip_scores import CLIPS, findings_of, shared_clip, whole_track
 from benchmarks.report import show
 
-CLIPS_A_KIND = 8
+CLIPS_A_KIND = 6
 # What a machine might do to the other simulator's clips.
 PROCESSING = {
     "other simulator": Detector(),
