@@ -27,7 +27,7 @@ def track(arguments: Namespace) -> None:
 
 def ct(arguments: Namespace) -> None:
     """Measure a scan, and write its results."""
-    options = picked(arguments, "detector", "outline", "criteria", "series", "device")
+    options = picked(arguments, "detector", "outline", "criteria", "lowest", "series", "device")
     with ProgressLine("Measuring the scan") as progress:
         results = analyses.ct(arguments.study, **options, progress=progress)
     _deliver(results, arguments.out, inputs=(arguments.study,))

@@ -200,7 +200,7 @@ def _filing(arguments: Namespace, header_patient: str) -> "Filing":
     from analysis.workflows.importing.filing import Filing
 
     marks, untracked = marks_of(arguments.boxes, arguments.trajectory)
-    options: dict[str, Any] = picked(arguments, *TRACKING_OPTIONS, *FILM_OPTIONS) | {
+    options: dict[str, Any] = picked(arguments, *TRACKING_OPTIONS, *FILM_OPTIONS, "lowest") | {
         "upside_down": arguments.upside_down or None
     }
     return Filing(

@@ -74,15 +74,17 @@ def ct(
     *,
     detector: str | None = None,
     outline: str | None = None,
+    lowest: str | None = None,
     criteria: str | None = None,
     series: int | None = None,
     device: str = "auto",
     progress: Progress = unreported,
 ) -> Results:
-    """Find and name the vertebral bodies in a CT scan, and measure and judge its curves.
+    """Find and name the vertebral bodies in a CT scan, measure and judge its curves, and grade its fractures.
 
     `study` is a DICOM folder, zip or multi-frame file, or NIfTI, NRRD or MetaImage. `criteria` is "lying", the default,
-    or "standing". Input that cannot be used raises InputError.
+    or "standing". `lowest` names the lowest whole vertebra above the sacrum, where the scan's landmarks do not.
+    Input that cannot be used raises InputError.
 
     >>> spinetrace.ct("series/").angles
     """
@@ -93,13 +95,14 @@ def ct(
         volume = as_volume(reader.read(study, series=series, meanwhile=load))
     from analysis.workflows.api.inputs import given
     from analysis.workflows.api.results import Results
+    from analysis.workflows.ct.impression import impression_of
     from analysis.workflows.ct.pipeline import analyse_ct
     from analysis.workflows.ct.sections import angles_section
     from analysis.workflows.options import CtOptions
 
-    options = CtOptions(**given(detector=detector, outline=outline, criteria=criteria), device=device)
+    options = CtOptions(**given(detector=detector, outline=outline, criteria=criteria, lowest=lowest), device=device)
     result = analyse_ct(volume, options, progress=progress)
-    return Results(result, angles_section(result), command="ct")
+    return Results(result, angles_section(result), command="ct", impression=impression_of(result))
 
 
 def films(

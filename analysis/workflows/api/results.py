@@ -26,7 +26,7 @@ class Results:
     """One analysis. Each table is an attribute, as a DataFrame with the columns of its CSV file.
 
     A clip has `segments`, `measures`, `trajectory`, `motion`, `marks` and, with a truth, `errors`.
-    A scan has `vertebrae`, `angles` and `curve`.
+    A scan has `vertebrae`, `angles`, `curve` and `pelvis`.
     Films have `films`, `marks` and `angles`, and as far as they allow, `discs`, `heights`, `balance`, `measures` and
     `segments`.
     """
