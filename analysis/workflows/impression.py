@@ -24,13 +24,18 @@ class Line:
     frame: int | None = None
     detail: str = ""
 
+    @property
+    def is_flagged(self) -> bool:
+        """Whether it flags its study."""
+        return self.term.finding == Finding.FLAGGED
+
     def __str__(self) -> str:
         return f"{self.term}. {self.sentence} {self.detail}".strip()
 
 
 def flagged_first(lines: Iterable[Line]) -> list[Line]:
     """Put the flagged lines before the rest, and otherwise keep their order."""
-    return sorted(lines, key=lambda line: line.term.finding != Finding.FLAGGED)
+    return sorted(lines, key=lambda line: not line.is_flagged)
 
 
 def headline_of(lines: Sequence[Line], finding: Finding) -> str:
@@ -38,7 +43,7 @@ def headline_of(lines: Sequence[Line], finding: Finding) -> str:
     if finding == Finding.CLEAR:
         return NOTHING_FLAGGED
     if finding == Finding.FLAGGED:
-        flagged = [line.sentence for line in lines if line.term.finding == Finding.FLAGGED]
+        flagged = [line.sentence for line in lines if line.is_flagged]
         if len(flagged) > 1:
             return f"{flagged[0]} {len(flagged) - 1} more {'is' if len(flagged) == 2 else 'are'} flagged."
         return flagged[0] if flagged else "Something is flagged. The tables say what."

@@ -84,7 +84,7 @@ def test_a_change_after_a_signature_is_an_amendment_and_both_stay(store, tracked
     assert worklist(store, [1])[0][2] == "to review"
     assert [(event.author, event.action[:6]) for event in events_of(store, 1)[2:]] == [
         ("First", "Signed"),
-        ("Second", "Judged"),
+        ("Second", "Change"),
     ]
     first, second = words_in(report_pdf(store, tracked)), words_in(report_pdf(store, amended))
     for expected in (

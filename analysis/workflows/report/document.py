@@ -45,8 +45,10 @@ def _story(stored: StoredRun) -> Iterator[Flowable]:
         yield heading("Corrected by hand")
         yield from (text(f"{one.change}, by {one.author}.") for one in corrections)
     yield heading("Impression")
-    yield text(kind.headline(stored.result), bold=True)
-    yield from (text(str(line)) for line in kind.impression(stored.result))
+    lines = kind.impression(stored.result)
+    if not (lines and lines[0].is_flagged):
+        yield text(kind.headline(stored.result), bold=True)
+    yield from (text(f"{line.term}. {line.sentence}", bold=line.is_flagged) for line in lines)
     yield from (text(f"Take care. {warning}") for warning in stored.warnings)
     main, *further = kind.sections(stored.result)
     yield _section(main)

@@ -34,7 +34,7 @@ def slide_mm(segments):
 
 def test_the_command_writes_its_files_and_takes_its_own_marks_back(files, tmp_path, capsys):
     assert main(["films", *map(str, files), "--posture", "standing", "--out", str(tmp_path / "out")]) == 0
-    assert "Exceeds. L4-L5: Translation of" in capsys.readouterr().out
+    assert "Exceeds. L4-L5 slides" in capsys.readouterr().out
     names = {path.name for path in (tmp_path / "out").iterdir()}
     assert names >= {"marks.csv", "overview.png", "angles.csv", "measures.csv", "segments.csv"}
     again = spinetrace.films(files, tmp_path / "out" / "marks.csv", fused="L3-L4")
