@@ -21,7 +21,7 @@ from tests.servers import free_port, wait_until
 
 # By patient: words of the headline, and a correction that makes an amendment to sign.
 STUDIES = {
-    "clip": (r"L2-L3 turns 1\d\.\d°, over the 15° limit", {"criteria": "surgical"}),
+    "clip": (r"L4-L5 slides [678]\.\d mm, over the 4\.5 mm limit\. 1 more is flagged", {"criteria": "surgical"}),
     "films": (r"L4-L5 slides [678]\.\d mm, over the 4\.5 mm limit", {"fused": ["L1-L2"]}),
     "scan": (r"T8 to L2.*(2[789]|3[0-2])\.\d°", {"ends": ["T9", "L1"]}),
 }
@@ -90,7 +90,7 @@ def test_a_clip_a_pair_and_a_scan_go_from_the_pacs_and_back(request, monkeypatch
             page.emulate_media(color_scheme=scheme)
             page.goto("/")
             expect(page.get_by_role("row", name="films 2026")).to_contain_text(
-                "over the 4.5 mm limit" if scheme == "light" else "L1-L2, fused"
+                "over the 4.5 mm limit" if scheme == "light" else "1 more is flagged"
             )
             screenshot(page, f"worklist-{scheme}")
             for patient, (words, _) in STUDIES.items():

@@ -34,3 +34,9 @@ def test_a_line_leads_to_the_end_of_the_movement_and_the_headline_follows_each_r
     assert (line.levels, line.frame in (5, 15)) == (("L4", "L5"), True)
     assert stricter.run.headline == line.sentence == "L4-L5 turns 12.0°, over the 10° limit."
     assert stored_run(store, go_back_to(store, first)).run.headline == "Nothing is flagged."
+
+
+def test_the_segment_that_is_furthest_over_its_limit_leads(store):
+    """Fused, L3-L4 passes its limit by 8° to 5°, and L4-L5 by 12° to 5°."""
+    stored = stored_run(store, store_bend(store, 0, "A", bend_boxes(12), options={"fused": ("L3-L4", "L4-L5")}).run_id)
+    assert stored.run.headline == "L4-L5, fused, turns 12.0°, over the 5° limit. 1 more is flagged."

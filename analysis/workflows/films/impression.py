@@ -11,12 +11,12 @@ from analysis.workflows.films.result import FilmsResult, is_judged
 from analysis.workflows.films.sections import curve_name
 from analysis.workflows.impression import MEASURED, Line, flagged_first
 from analysis.workflows.tables import ANGLES, BALANCE, DISCS
-from analysis.workflows.track.impression import segment_line
+from analysis.workflows.track.impression import segment_lines
 
 
 def impression_of(result: FilmsResult) -> list[Line]:
     """Sum up the movement, the curves, the slips and the balance, with what is flagged first."""
-    movement = [segment_line(one, result.options.criteria, frame=None) for one in result.judged_segments]
+    movement = segment_lines(result.judged_segments, result.options.criteria)
     return flagged_first([*movement, *_of_the_curves(result), *_of_the_slips(result), *_of_the_balance(result)])
 
 

@@ -143,8 +143,7 @@ function clipScene(viewer) {
   function jumpTo({ levels, frame }) {
     held.value = NONE_HELD;
     goTo(nearestIndex(frames, frame ?? kept.frame));
-    // The view takes in their whole path, so that they stay in it as the clip plays.
-    const corners = levels.flatMap((level) => viewer.data.tracks[level]?.corners.filter(Boolean).flat() ?? []);
+    const corners = marksOn(kept.frame).flatMap((mark) => (levels.includes(mark.level) ? mark.corners : []));
     if (corners.length) pane.view = closeUp(corners);
   }
 

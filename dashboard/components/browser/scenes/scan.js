@@ -39,7 +39,7 @@ function scanScene(viewer) {
   let parsed = { run: null, scan: null };
   const heights = () => scan().axial.map((slice) => slice.z);
   // The height is kept and not the slice's number, since a correction can change how many slices there are.
-  const sliceIndex = () => nearestIndex(heights(), kept.heightMm ?? heights()[heights().length >> 1]);
+  const sliceIndex = () => nearestIndex(heights(), kept.heightMm ?? scan().bodies[scan().bodies.length >> 1].centre[2]);
   const slice = () => scan().axial[sliceIndex()];
   // Each slice is drawn about its own middle, so that the view follows the spine.
   const centred = ([, , width, height]) => [-width / 2, -height / 2, width, height];
