@@ -53,9 +53,9 @@ def simulated_clip(made):
     return Clip(made.cine.frames, made.truth.boxes_on(0), made.truth, made.truth.found, made.cine.calibration.pixel_mm)
 
 
-def findings_of(trajectory, pixel_mm):
+def findings_of(trajectory, pixel_mm, view="lateral"):
     """Each segment's ranges and their standard errors, as the product gives them."""
-    findings = judge_segments(measure_segments(trajectory), Judging(CRITERIA[DEFAULT_CRITERIA], pixel_mm))
+    findings = judge_segments(measure_segments(trajectory), Judging(CRITERIA[DEFAULT_CRITERIA], pixel_mm, view))
     columns = ["rotation_range_deg", "translation_range_mm", "rotation_sd_deg", "translation_sd_mm"]
     return pd.DataFrame(map(vars, findings))[columns].astype(float).set_axis(["°", "mm", "SE °", "SE mm"], axis=1)
 

@@ -24,19 +24,19 @@ PROCESSING = {
 
 
 def clips(group):
-    for kind in KINDS:
+    for kind, (_, view, _) in KINDS.items():
         for number in range(CLIPS_A_KIND):
-            yield kind, clinic_clip(group, kind, number)
+            yield kind, view, clinic_clip(group, kind, number)
     for name in CLIPS:
         clip = shared_clip(name)
         for kind, detector in PROCESSING.items():
-            yield kind, replace(clip, frames=Frames(processed(clip.frames, detector)))
+            yield kind, "lateral", replace(clip, frames=Frames(processed(clip.frames, detector)))
 
 
-def range_errors(clip, tracker):
+def range_errors(clip, view, tracker):
     """The truth's ranges are over the frames that were tracked."""
     tracked = whole_track(clip.frames, clip.boxes, tracker)
-    ours = findings_of(tracked, clip.pixel_mm)
+    ours = findings_of(tracked, clip.pixel_mm, view)
     true = findings_of(clip.truth.without(~tracked.found), clip.pixel_mm)
     errors = (ours - true)[["°", "mm"]].abs()
     return errors.join(ours[["SE °", "SE mm"]]).assign(
@@ -49,7 +49,7 @@ def range_errors(clip, tracker):
 
 
 def main(tracker="siamese", group="test"):
-    rows = pd.concat(range_errors(clip, tracker).assign(kind=kind) for kind, clip in clips(group))
+    rows = pd.concat(range_errors(clip, view, tracker).assign(kind=kind) for kind, view, clip in clips(group))
     by_kind = rows.dropna(subset="°").groupby("kind", sort=False)
     table = by_kind.mean().assign(**{"worst fused °": by_kind["fused °"].max(), "segments": by_kind.size()})
     show("The mean error of a range, and of its stated standard error", table)

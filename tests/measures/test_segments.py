@@ -62,6 +62,16 @@ def test_a_finding_within_two_errors_of_its_limit_says_so(turn_deg, slide_px, fi
     assert (one.rotation_sd_deg, one.translation_sd_mm) == pytest.approx((0.5, 0.25))
 
 
+def test_a_slide_that_reads_nothing_has_the_error_of_the_bends_ends_and_twice_that_from_the_front():
+    errors = np.abs(WAVE)[:, None, None].repeat(3, axis=2) * np.sqrt(2)
+    segments = measure_segments(replace(pair(turn_deg=12), link_errors=errors))
+    flat = [replace(segments[0], translation_px=0 * WAVE)]
+    lateral, frontal = (
+        judge_segments(flat, Judging(CRITERIA["surgical"], 0.5, view))[0] for view in ("lateral", "frontal")
+    )
+    assert (lateral.translation_sd_mm, frontal.translation_sd_mm) == pytest.approx((0.5, 1))
+
+
 def test_without_a_scale_only_percentages_and_degrees_judge():
     finding = judged(pair(turn_deg=8, slide_px=10), pixel_mm=None)
     assert (finding.translation_range_mm, finding.finding) == (None, Finding.CLEAR)

@@ -20,6 +20,8 @@ MIN_TRACKED_SHARE = 0.6
 MAX_BODY_DEPTH_MM = 50
 # A range is near its limit within this many standard errors.
 NEAR_LIMIT_ERRORS = 2
+# A spine twists as it bends sideways. From the front, that carries the whole arch across the body like a slide.
+FRONTAL_SLIDE_ERRORS = 2
 NO_CRITERIA = "No criteria"
 NOT_COVERED = "The criteria do not cover this level."
 NAME_IN_DOUBT = "The finding depends on which level this is, and the names are uncertain. Confirm or correct them."
@@ -102,7 +104,7 @@ def _judged(segment: Segment, judging: Judging, effort_doubt: str | None) -> Seg
     pixel_mm = judging.pixel_mm
     rotation = _range(segment.angle_deg)
     finding, reason = _verdict(segment, judging, effort_doubt)
-    rotation_sd, translation_sd_px = _errors(segment)
+    rotation_sd, translation_sd_px = _errors(segment, judging.view)
     near_limit = None
     if finding != Finding.NOT_ASSESSABLE and rotation_sd is not None:
         doubt = _doubt_of_the_limit(_tests(segment, judging))
@@ -159,7 +161,7 @@ def _tests(segment: Segment, judging: Judging) -> list[_Test]:
     if not is_fused:
         limits = (judging.criteria.rotation_deg[segment.name], *judging.criteria.translation_limits(segment.name))
     limit_deg, limit_pct, limit_mm = limits
-    error_deg, error_px = _errors(segment)
+    error_deg, error_px = _errors(segment, judging.view)
     tests = []
     for measure, unit, curve, error, scale, limit in (
         ("Rotation", "°", segment.angle_deg, error_deg, 1.0, limit_deg),
@@ -195,14 +197,14 @@ def _doubt_of_the_limit(tests: Sequence[_Test]) -> str | None:
     )
 
 
-def _errors(segment: Segment) -> tuple[float | None, float | None]:
+def _errors(segment: Segment, view: View) -> tuple[float | None, float | None]:
     """The standard errors of the rotation range in degrees, and of the translation range in px."""
     if segment.errors is None or _range(segment.angle_deg) is None:
         return None, None
-    return (
-        float(np.hypot(*segment.errors[_ends(segment.angle_deg), 2])),
-        float(np.hypot(*segment.errors[_ends(segment.translation_px), 0])),
-    )
+    at_turn, at_slide = (np.hypot(*segment.errors[_ends(one)]) for one in (segment.angle_deg, segment.translation_px))
+    # A slide that is lost in its noise has its ends anywhere. The true ones are likeliest where the turn has its own.
+    slide_px = max(at_turn[0], at_slide[0]) * (FRONTAL_SLIDE_ERRORS if view == "frontal" else 1)
+    return float(at_turn[2]), float(slide_px)
 
 
 def _ends(values: np.ndarray) -> list[int]:

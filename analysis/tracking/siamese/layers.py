@@ -41,10 +41,8 @@ class Layers:
         self.pelvis = np.zeros([round(side * body) for side in PELVIS_YX], np.float32)
         down, across = (np.array(self.x.shape) - self.pelvis.shape) / 2
         self._pelvis_to_layer = np.array([[1, 0, across], [0, 1, down - PELVIS_RISE * body], [0, 0, 1]])
-        on_lowest = patch_to_image(links[:, -1], self.x.shape, 1)
-        self._to_pelvis = on_lowest + np.outer(
-            [self.x.max() - across, self.y.max() - down + PELVIS_RISE * body], [0, 0, 1]
-        )
+        lowest_on_pelvis = np.array([self.x.max() - across, self.y.max() - down + PELVIS_RISE * body, 0])
+        self._to_pelvis = patch_to_image(links[:, -1] + lowest_on_pelvis, self.x.shape, 1)
 
     def windows(self, frames: Sequence[int], poses: np.ndarray) -> list[Detail]:
         """Cut the part of each frame that the vertebrae's layers cover."""

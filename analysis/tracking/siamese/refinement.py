@@ -32,7 +32,7 @@ class Round(NamedTuple):
 
 # The layers are made of two sets of this many frames.
 SET_FRAMES = 20
-# The rounds alternate between two sets of frames, so that no frame is aligned to its own noise.
+# The rounds alternate between the sets, so that no frame is aligned to its own noise.
 ROUNDS = (
     Round(1, 1.0, short=False),
     Round(2, 1.0, short=True),
