@@ -13,7 +13,7 @@ from analysis.measures.curves.reader_angles import ReaderAngle
 from analysis.scoliosis.named_bodies import NamedBodies
 from analysis.scoliosis.outlines.bodies import MIN_GAP, MIN_VOLUME, Bodies, outlined_at
 from analysis.scoliosis.outlines.body_network import VOXELS_PER_PITCH, BodyNetwork
-from analysis.scoliosis.outlines.patches import Patches, network_outlines
+from analysis.scoliosis.outlines.patches import network_outlines
 
 
 def rename(named: NamedBodies, level: str, name: str, extra: Sequence[str] = ()) -> NamedBodies:
@@ -97,13 +97,4 @@ def _inserted(named: NamedBodies, body: Bodies, name: str | None) -> NamedBodies
     if gaps.min() < MIN_GAP * pitch:
         raise InputError(f"That is {named.levels[gaps.argmin()]}, which is already there.")
     at = int((others.centres_mm[:, 2] > body.centres_mm[0, 2]).sum())
-    patches = Patches(
-        *(
-            np.insert(old, at, new, axis=0)
-            for old, new in zip(vars(others.patches).values(), vars(body.patches).values(), strict=True)
-        )
-    )
-    rest = (
-        np.insert(getattr(others, part), at, getattr(body, part), axis=0) for part in ("inside", "centres_mm", "whole")
-    )
-    return _recounted(named, Bodies(patches, *rest), [*named.levels[:at], name, *named.levels[at:]])
+    return _recounted(named, others.with_body(at, body), [*named.levels[:at], name, *named.levels[at:]])

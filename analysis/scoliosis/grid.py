@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+
+from analysis.imaging.resampling import interpolate
 
 
 @dataclass(frozen=True)
@@ -22,3 +25,8 @@ class Grid:
     def points(self) -> np.ndarray:
         """Each point's (x, y, z), as (z, y, x, 3)."""
         return np.stack(np.meshgrid(*self.axes[::-1], indexing="ij")[::-1], axis=-1).astype(np.float32)
+
+    def read(self, values: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Read channels (c, z, y, x) that lie on this grid, at points (..., 3)."""
+        voxels = points / np.array(self.steps_xyz, np.float32) + (np.array(self.shape_zyx[::-1], np.float32) - 1) / 2
+        return interpolate(torch.from_numpy(values).float(), torch.from_numpy(voxels).float()).numpy()

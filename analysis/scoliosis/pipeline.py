@@ -19,6 +19,7 @@ from analysis.scoliosis.named_bodies import NamedBodies
 from analysis.scoliosis.naming.landmark_network import Sightings, sight_landmarks
 from analysis.scoliosis.naming.names import name_levels
 from analysis.scoliosis.outlines.bodies import Bodies, have_arches, outline_bodies
+from analysis.scoliosis.outlines.flat_bodies import with_flat_bodies
 from analysis.scoliosis.outlines.level_set_outlines import level_set_outlines
 from analysis.scoliosis.outlines.patches import network_outlines
 from analysis.scoliosis.spine import Spine, describe_spine
@@ -93,10 +94,11 @@ def _find_bodies(volume: Volume, progress: Progress, *, models: Models, detector
     )
     bodies = outline_bodies(volume, column, places, outliner)
     progress(0.7)
-    places = column.line.places_of(bodies.centres_mm)
-    if len(bodies) < MIN_WHOLE_BODIES or np.median(column.on_line[places]) < MIN_SURENESS:
+    if len(bodies) < MIN_WHOLE_BODIES:
         return None
-    if not have_arches(volume, bodies):
+    bodies = with_flat_bodies(volume, bodies, models.endplates)
+    places = column.line.places_of(bodies.centres_mm)
+    if np.median(column.on_line[places]) < MIN_SURENESS or not have_arches(volume, bodies):
         return None
     return _Found(bodies, column.level[places], sight_landmarks(volume, bodies, models.landmarks))
 

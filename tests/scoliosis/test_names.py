@@ -17,10 +17,9 @@ def sightings(letters):
     return np.eye(len(Landmark))[[LETTERS[letter.lower()] for letter in letters]][:, None].repeat(2, axis=1)
 
 
-def named(letters, rough=13, lowest=None, gaps_mm=25):
+def named(letters, rough=13, lowest=None, gaps=1):
     """A capital is a body that the scan cuts. The rough level is that of the first."""
-    heights_mm = -np.cumsum(np.broadcast_to(gaps_mm, len(letters)))
-    bodies = SimpleNamespace(whole=np.char.islower(list(letters)), centres_mm=np.outer(heights_mm, [0, 0, 1]))
+    bodies = SimpleNamespace(whole=np.char.islower(list(letters)), gap_ratios=np.broadcast_to(gaps, len(letters) - 1))
     return name_levels(bodies, sightings(letters), rough + np.arange(len(letters)), lowest)
 
 
@@ -63,7 +62,7 @@ def test_a_variant_is_told_by_side():
 
 
 def test_a_missed_body_makes_the_names_uncertain():
-    assert named("rrrrll", gaps_mm=[25, 25, 50, 25, 25, 25]).doubt == ODD_GAP
+    assert named("rrrrll", gaps=[1, 2, 1, 1, 1]).doubt == ODD_GAP
 
 
 @pytest.mark.parametrize(

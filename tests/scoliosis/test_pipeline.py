@@ -12,6 +12,7 @@ from analysis.imaging.study import read_volume
 from analysis.imaging.volume import Volume
 from analysis.measures.findings import Finding
 from analysis.scoliosis.models import Models
+from analysis.scoliosis.outlines.flat_bodies import with_flat_bodies
 from analysis.scoliosis.outlines.label_map import label_file, label_map
 from analysis.scoliosis.pipeline import measure_spine
 from analysis.simulation.fractures import Collapse, collapse_body
@@ -66,6 +67,17 @@ def test_collapsed_bodies_of_an_unseen_phantom_are_graded(curved_phantom, models
         ("T9", 3, "wedge"),
         ("L2", 2, "biconcave"),
     ]
+
+
+def test_a_body_crushed_as_flat_as_a_disc_is_found_and_counted(curved_phantom, models, spine):
+    shape = spine.shapes["L1"]
+    centre_mm = (shape.top.centre_mm + shape.bottom.centre_mm) / 2
+    volume = collapse_body(curved_phantom.volume, centre_mm, shape.half_axes_mm, Collapse((0.7,) * 3, 0.5, 1))
+    bodies = spine.bodies.only(np.array(spine.levels) != "L1")
+    found = with_flat_bodies(volume, bodies, models.endplates)
+    assert found.centres_mm[spine.levels.index("L1")] == pytest.approx(centre_mm, abs=2.5)
+    without_bone = Volume(volume.hu.clip(max=70), volume.affine)
+    assert len(with_flat_bodies(without_bone, bodies, models.endplates)) == len(bodies)
 
 
 def test_real_ribs_fix_the_names_with_no_sacrum_in_view(shared_data, models):

@@ -23,7 +23,9 @@ SIDESTEP_COSTS = (0.0, 0.02, 0.08)
 MIN_LENGTH_MM = 30.0
 OVERSHOOT_MM = 15.0
 # Only this far round the first, whole-scan path is looked at again, mirrored.
-MARGIN_VOXELS = 20
+MARGIN_VOXELS = 18
+# That first look only places the second, so it can take the scan smaller.
+FIRST_LOOK_SCALE = 0.8
 BONE_HU = 150
 # The spine is sought this many voxels to either side of the skeleton's middle.
 SEARCH_HALF_WIDTH = 45
@@ -56,7 +58,10 @@ def find_column(volume: Volume, network: ColumnNetwork) -> Column | None:
         max(0, round(edge))
         for edge in (middle - SEARCH_HALF_WIDTH, middle + SEARCH_HALF_WIDTH + 1, front - 8, back + 9)
     )
-    rough = _best_path(next(_maps(network, hu[:, y0:y1, x0:x1]))[0].sigmoid().cpu().numpy()) + [x0, y0, 0]
+    searched = hu[:, y0:y1, x0:x1]
+    smaller = functional.interpolate(searched[None, None], scale_factor=FIRST_LOOK_SCALE, mode="trilinear")[0, 0]
+    rough = _best_path(next(_maps(network, smaller))[0].sigmoid().cpu().numpy())
+    rough = (rough + 0.5) / FIRST_LOOK_SCALE - 0.5 + [x0, y0, 0]
     # Averaging with the mirror image steadies the maps, and makes left and right exactly alike.
     reach = np.maximum(np.abs(rough[:, :2] - rough[:, :2].mean(axis=0)).max(axis=0), 0) + MARGIN_VOXELS
     low = np.append(rough[:, :2].mean(axis=0) - reach, 0).round().clip(min=0).astype(int)

@@ -26,15 +26,13 @@ BORNE = {
 }
 # How often the network is sure and wrong: of a whole body, and of one that the scan cuts.
 MISREAD = 0.01
-MISREAD_IF_CUT = 0.1
+MISREAD_IF_CUT = 0.06
 # What a column with a rare level must gain, in log odds, over the usual one.
 RARITIES = {(): 0.0, ("T13",): 4.0, ("L6",): 3.5}
 LEVEL_SPREAD = 2.0
 # The rough level decides only between counts that the landmarks leave open.
 LEVEL_WEIGHT = 1.0
 CERTAIN_LOG_ODDS = 2.5
-# A gap that is this many times its neighbours', or as much less, may hide a missed or a doubled body.
-ODD_GAP = 1.5
 
 
 @dataclass(frozen=True)
@@ -73,13 +71,6 @@ def run_of_names(first: int, count: int, extra: Sequence[str] = ()) -> tuple[str
 def column_from_the_axis(extra: Sequence[str] = ()) -> tuple[str, ...]:
     """List the levels from C2 to S1, with any rare ones that are named."""
     return head_to_foot([*USUAL_LEVELS, *extra])[1:]
-
-
-def has_an_odd_gap(centres_mm: np.ndarray) -> bool:
-    """Say whether a body may have been missed or doubled, which would put the count out from there on."""
-    gaps = np.linalg.norm(np.diff(centres_mm, axis=0), axis=1)
-    usual = np.array([np.median(gaps[max(0, at - 2) : at + 3]) for at in range(len(gaps))])
-    return bool((np.abs(np.log(gaps / usual)) > np.log(ODD_GAP)).any())
 
 
 def _borne_by(name: str) -> list[float]:

@@ -12,11 +12,11 @@ from analysis.scoliosis.naming.counting import (
     CERTAIN_LOG_ODDS,
     column_from_the_axis,
     count_levels,
-    has_an_odd_gap,
     run_of_names,
 )
 from analysis.scoliosis.naming.landmark_network import Landmark
 from analysis.scoliosis.outlines.bodies import Bodies
+from analysis.scoliosis.outlines.flat_bodies import WIDE_GAP
 
 NO_LANDMARK = "neither the dens, the first or last ribs nor the sacrum shows plainly enough to fix them"
 OPEN_COUNT = "the ribs and the sacrum allow more than one count"
@@ -26,6 +26,8 @@ EXTRA_LEVELS = {"T13": "a thirteenth thoracic vertebra", "L6": "a sixth lumbar v
 SEEN = 0.5
 # A body is part loin and part sacrum when each has this much.
 PARTLY = 0.3
+# Neighbours that are nearer than this share of the usual distance may be one body, found twice.
+NARROW_GAP = 0.62
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ def name_levels(
     """
     count = count_levels(landmarks, bodies.whole, rough_positions)
     doubt = ""
-    if has_an_odd_gap(bodies.centres_mm[np.isin(count.names, LEVELS)]):
+    is_counted = np.isin(count.names, LEVELS)
+    gap_ratios = bodies.gap_ratios[is_counted[:-1] & is_counted[1:]]
+    if ((gap_ratios > WIDE_GAP) | (gap_ratios < NARROW_GAP)).any():
         doubt = ODD_GAP
     elif count.margin < CERTAIN_LOG_ODDS:
         doubt = OPEN_COUNT if any(map(_variants_of, count.names, landmarks)) else NO_LANDMARK

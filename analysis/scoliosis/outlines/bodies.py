@@ -15,6 +15,8 @@ from analysis.scoliosis.outlines.body_network import VOXELS_PER_PITCH
 from analysis.scoliosis.outlines.patches import OFFSETS, Patches
 
 ROUNDS = 3
+# In pitches: a patch that is this near to its outline's centre would give the same outline again.
+SETTLED = 0.025
 # In pitches: the least distance between two bodies, and the least volume of one, cubed.
 MIN_GAP = 0.45
 MIN_VOLUME = 0.1
@@ -44,6 +46,22 @@ class Bodies:
         """Pick some of the bodies, by their indices or by a mask."""
         patches = Patches(*(part[chosen] for part in vars(self.patches).values()))
         return Bodies(patches, self.inside[chosen], self.centres_mm[chosen], self.whole[chosen])
+
+    def with_body(self, at: int, body: "Bodies") -> "Bodies":
+        """Put one more body before the one at that index."""
+        parts = zip(vars(self.patches).values(), vars(body.patches).values(), strict=True)
+        patches = Patches(*(np.insert(old, at, new, axis=0) for old, new in parts))
+        rest = (
+            np.insert(getattr(self, part), at, getattr(body, part), axis=0)
+            for part in ("inside", "centres_mm", "whole")
+        )
+        return Bodies(patches, *rest)
+
+    @property
+    def gap_ratios(self) -> np.ndarray:
+        """Each distance from a body to the next, as a multiple of those near it."""
+        gaps = np.linalg.norm(np.diff(self.centres_mm, axis=0), axis=1)
+        return gaps / np.array([np.median(gaps[max(0, at - 2) : at + 3]) for at in range(len(gaps))])
 
     def inside_at(self, index: int, points_mm: np.ndarray) -> np.ndarray:
         """Read one body's outline at LPS points (..., 3)."""
@@ -94,13 +112,17 @@ def outlined_at(
     *,
     rounds: int,
 ) -> Bodies:
-    """Outline the body round each centre. After each round, a patch is moved onto its outline's centre."""
-    for _ in range(rounds):
-        patches = Patches.cut(volume, centres_mm, up, pitches_mm)
-        inside = outline(patches)
-        centres_mm = patches.centroids_mm(np.clip(2 * inside - 0.5, 0, 1))
+    """Outline the body round each centre. After each round, a patch that is off its outline's centre is moved."""
+    patches = Patches.cut(volume, centres_mm.copy(), up, pitches_mm)
+    inside = outline(patches)
+    for _ in range(rounds - 1):
+        centres_mm = patches.centroids_mm(inside)
+        moved = np.linalg.norm(centres_mm - patches.centres_mm, axis=1) > SETTLED * pitches_mm
+        if moved.any():
+            again = Patches.cut(volume, centres_mm[moved], up[moved], pitches_mm[moved])
+            patches.centres_mm[moved], patches.hu[moved], inside[moved] = again.centres_mm, again.hu, outline(again)
     whole = [_is_whole(volume, *body) for body in zip(patches.centres_mm, patches.steps_mm, inside, strict=True)]
-    return Bodies(patches, inside, centres_mm, np.array(whole))
+    return Bodies(patches, inside, patches.centroids_mm(inside), np.array(whole))
 
 
 def _with_cut_ends(volume: Volume, column: Column, places: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class Patches:
 
     def centroids_mm(self, inside: np.ndarray) -> np.ndarray:
         """Compute the centres of mass of `inside`, which is shaped as `hu` and runs from 0 to 1."""
-        weights = inside.reshape(len(inside), -1)
+        weights = np.clip(2 * inside - 0.5, 0, 1).reshape(len(inside), -1)
         offsets = weights @ OFFSETS.reshape(-1, 3) / (weights.sum(axis=1, keepdims=True) + 1e-6)
         return self.centres_mm + np.einsum("na,nak->nk", offsets, self.steps_mm)
 

@@ -10,7 +10,8 @@ STAGES = 10
 # The paper's hit rate of 0.9 would keep only 35% of the bodies' windows through ten stages.
 HIT_RATE = 0.995
 FALSE_ALARM_RATE = 0.4
-MIN_STUMPS = 12
+# With good features a dozen stumps reach those rates, but so few then reject the bodies of other patients.
+MIN_STUMPS = 60
 MAX_STUMPS = 120
 SAMPLES = 5000
 FEATURES_A_ROUND = 500

@@ -9,10 +9,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
-from analysis.imaging.resampling import interpolate
 from analysis.networks.fitting import Schedule, fit, save_network
 from analysis.networks.shipped import weights_path
-from analysis.scoliosis.grid import Grid
 from analysis.scoliosis.outlines.endplate_network import BLOCK, HEIGHTS, EndplateNetwork
 from analysis.scoliosis.training.endplate_labels import SOURCE, EndplateExample
 from analysis.simulation.fractures import LOSSES_BY_TYPE, Collapse
@@ -25,12 +23,6 @@ SACRAL_WEIGHT = 3.0
 COLLAPSED_SHARE = 0.4
 THICK_SHARE = 0.5
 POINTS = BLOCK.points
-
-
-def _read(values: np.ndarray, grid: Grid, points: np.ndarray) -> np.ndarray:
-    """Read channels (c, z, y, x) that lie on a grid, at points in pitches."""
-    voxels = points / np.array(grid.steps_xyz, np.float32) + (np.array(grid.shape_zyx[::-1], np.float32) - 1) / 2
-    return interpolate(torch.from_numpy(values).float(), torch.from_numpy(voxels).float()).numpy()
 
 
 def _random_collapse(example: EndplateExample, rng: np.random.Generator) -> Collapse:
@@ -56,12 +48,12 @@ def _warped(example: EndplateExample, rng: np.random.Generator) -> tuple[np.ndar
 
     def marks_at(points: np.ndarray) -> tuple[np.ndarray, ...]:
         left, back = np.moveaxis((points[..., :2] - middle) / halves, -1, 0)
-        return left, back, *_read(marks, SOURCE, points)
+        return left, back, *SOURCE.read(marks, points)
 
     points = POINTS @ matrix + shift
     left, back, top, bottom, in_footprint = marks_at(points)
     points[..., 2] = collapse.heights_before(left, back, points[..., 2], top, bottom)
-    hu = _read(example.hu[None], SOURCE, points)[0]
+    hu = SOURCE.read(example.hu[None], points)[0]
     within = in_footprint * (np.minimum(top - points[..., 2], points[..., 2] - bottom) / 0.1 - 0.5).clip(0, 1)
     # Marrow turns to fat with age, and packs when a body collapses.
     hu += within * (rng.uniform(0, 400) * rng.random() * max(collapse.losses) - 120 * rng.random() ** 3)
@@ -87,8 +79,8 @@ def _in_thick_slices(hu: np.ndarray, example: EndplateExample, rng: np.random.Ge
     width = np.sqrt(slice_mm**2 - example.slice_mm**2) / example.pitch_mm
     blurred = ndimage.gaussian_filter1d(hu, 0.33 * width / BLOCK.steps_xyz[2] + 0.01, axis=0)
     past_a_slice = (POINTS @ axis / spacing + rng.random()) % 1
-    below, above = _read(
-        blurred[None], BLOCK, np.stack([POINTS + (side - past_a_slice)[..., None] * spacing * axis for side in (0, 1)])
+    below, above = BLOCK.read(
+        blurred[None], np.stack([POINTS + (side - past_a_slice)[..., None] * spacing * axis for side in (0, 1)])
     )[0]
     return below + past_a_slice * (above - below)
 

@@ -70,12 +70,11 @@ def _bone_health(sample: Sample) -> dict[str, tuple[pd.Series, pd.Series]]:
     columns = ("level", "genant_grade", "genant_reason", "trabecular_hu")
     rows = sample.rows(VERTEBRAE, *columns, where=bodies.whole & bodies.level.in_(GRADED_LEVELS))
     grades = rows["genant_grade"].astype(float)
-    marks = pd.DataFrame(
-        {"graded": grades.notna(), "any": (grades > 0) & rows["genant_reason"].isna(), "worse": grades > 1}
-    )
+    is_sure = rows["genant_reason"].isna()
+    marks = pd.DataFrame({"graded": grades.notna(), "any": (grades > 0) & is_sure, "worse": (grades > 1) & is_sure})
     counts = marks.groupby(rows["study"]).sum()
     is_assessed = (counts["graded"] == rows.groupby("study").size()) & (counts["graded"] >= MIN_BODIES_FOR_NORMAL)
-    usable = rows[rows["trabecular_hu"].notna() & ~marks["worse"]]
+    usable = rows[rows["trabecular_hu"].notna() & ~(grades > 1)]
     by_level = usable.pivot(index="study", columns="level", values="trabecular_hu").reindex(columns=DENSITY_LEVELS)
     density_hu = by_level.astype(float).bfill(axis=1)[DENSITY_LEVELS[0]]
     return {
