@@ -21,7 +21,8 @@ def impression_of(result: FilmsResult) -> list[Line]:
 
 
 def _of_the_curves(result: FilmsResult) -> Iterator[Line]:
-    for angle in result.rows_of(ANGLES):
+    # The largest coronal curve leads, as it is the one that the others make up for.
+    for angle in sorted(result.rows_of(ANGLES), key=lambda one: -one.angle_deg if one.plane == "coronal" else 0):
         if angle.plane == "coronal" or not (angle.at_least and angle.region == "thoracic"):
             apex = f", apex {angle.apex_level}" if angle.apex_level else ""
             words = f"{curve_name(angle)}{' curve' if apex else ''}, {angle.levels}{apex}: {angle_text(angle)}"
