@@ -103,7 +103,7 @@ def visit_pages(page):
         return shown_after(page, page.get_by_role("tab", name=name), selector, text)
 
     row = {"Analyse and export": menu("Cohorts", "Analyse and export", "button", "the reference")}
-    # That page has the browser load the charts' code. `first_chart` times a chart that comes without it.
+    # That page has the browser load the charts' code. `first_chart` times a chart that comes before it.
     page.locator(".js-plotly-plot").wait_for(state="attached")
     row["Findings"] = menu("Cohorts", "Findings", ".xtitle", "Flagged")
     row["each patient"] = tab("Each patient", ".legendtext", "Not flagged")
@@ -144,6 +144,13 @@ def page_times(folder):
     return row
 
 
+def first_chart(folder):
+    """Findings straight from the worklist, by a new server in a browser that has never loaded Plotly."""
+    with dashboard(folder, "--no-worker") as (page, _, _):
+        page.wait_for_timeout(3000)
+        return open_by_menu(page, "Cohorts", "Findings", ".xtitle", "Flagged")
+
+
 def report(store):
     return report_pdf(report_parts(all_samples(store, ["C"])))
 
@@ -157,6 +164,7 @@ def cohorts():
             os.environ["SPINETRACE_HOME"] = scratch
             fill(store := open_store(), count, pattern)
             row = pd.DataFrame(page_times(Path(scratch)) for _ in range(VISITS)).median().to_dict()
+            row["Findings first of all"] = first_chart(Path(scratch))
             row["the cohort's report"] = seconds(report, store, repeats=1)
             export = ["export", "--cohort", "C", "--out", Path(scratch, "out")]
             row["export --tables segments"] = command(*export, "--tables", "segments")["seconds"]
