@@ -12,7 +12,7 @@ import pandas as pd
 from analysis.geometry.boxes import Box
 from analysis.geometry.levels import LUMBAR_TO_SACRUM
 from analysis.geometry.trajectory import Trajectory
-from analysis.measures.motion.criteria import CRITERIA, DEFAULT_CRITERIA
+from analysis.measures.motion.criteria import CRITERIA, DEFAULT_CRITERIA, LUMBAR_SEGMENTS
 from analysis.measures.motion.segments import measure_segments
 from analysis.scoliosis.training.dataset import load_scans
 from analysis.simulation.clip_sets import phantom_anatomy, random_scene
@@ -43,7 +43,7 @@ def patient(anatomy, seed, abnormal, rng):
     uppers = anatomy.levels[:-1]
     limits = np.column_stack(
         [
-            list(LIMITS.rotation_deg.values()),
+            [LIMITS.rotation_deg[segment] for segment in LUMBAR_SEGMENTS],
             np.minimum(LIMITS.translation_mm, LIMITS.translation_pct / 100 * anatomy.sizes_mm[:-1, 0]),
         ]
     )

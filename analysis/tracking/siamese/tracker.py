@@ -1,4 +1,4 @@
-"""The default tracker: the siamese search, the layered refinement, and a verdict on each pose."""
+"""The default tracker: the siamese search, the layered refinement, a verdict on each pose, and its errors."""
 
 from collections.abc import Sequence
 from functools import partial
