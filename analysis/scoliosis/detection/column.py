@@ -38,8 +38,6 @@ class Column:
     line: SpineLine
     on_line: np.ndarray
     at_centre: np.ndarray
-    # (places, 4) log probabilities of the cervical, thoracic, lumbar and sacral regions.
-    region: np.ndarray
     # A rough position in the usual column: 0 at C1, 24 at S1.
     level: np.ndarray
 
@@ -85,7 +83,6 @@ def find_column(volume: Volume, network: ColumnNetwork) -> Column | None:
         line,
         read(on_line, around)[0].max(axis=(1, 2)) * inside,
         read(maps.centre.sigmoid(), around)[0].max(axis=(1, 2)) * inside,
-        read(maps.region.log_softmax(0), line.points_mm).T,
         read(maps.level, line.points_mm)[0],
     )
 

@@ -19,7 +19,7 @@ class ColumnMaps(NamedTuple):
 
     line: torch.Tensor  # logit of lying on the line through the bodies' centres
     centre: torch.Tensor  # logit of lying at a body's centre
-    region: torch.Tensor  # logits of REGIONS
+    region: torch.Tensor  # logits of REGIONS, which serve only to teach the level
     level: torch.Tensor  # position in the usual column: 0 at C1, 24 at S1
 
 

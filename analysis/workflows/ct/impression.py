@@ -25,10 +25,11 @@ def impression_of(result: SpineResult) -> list[Line]:
     """Sum up the fractures, the curves, the density, the pelvis and any variants, with what is flagged first."""
     vertebrae = result.vertebrae
     cobb_angles = [angle for angle in result.angles if angle.method == "cobb"]
+    largest_first = sorted(cobb_angles, key=lambda angle: -angle.angle_deg)
     return flagged_first(
         [
             *_of_the_fractures(vertebrae),
-            *(_of_a_curve(angle, vertebrae) for angle in cobb_angles if angle.plane == "coronal"),
+            *(_of_a_curve(angle, vertebrae) for angle in largest_first if angle.plane == "coronal"),
             *_of_the_density(vertebrae),
             *(_of_a_curve(angle, vertebrae) for angle in cobb_angles if angle.plane == "sagittal"),
             *(
@@ -73,9 +74,9 @@ def _of_a_curve(angle: Angle, vertebrae: Sequence[Vertebra]) -> Line:
     name = f"{angle.side} {angle.region} curve".capitalize() if angle.side and angle.region else "Coronal angle"
     detail = angle.reason
     for apex in vertebrae:
-        if apex.level == angle.apex_level and (turn_deg := apex.axial_rotation_deg) is not None:
+        if apex.level == angle.apex_level and (turn_deg := round(apex.axial_rotation_deg or 0)):
             detail += (
-                f" Its apex, {apex.name}, is turned {abs(turn_deg):.0f}° to the {'left' if turn_deg > 0 else 'right'}."
+                f" Its apex, {apex.name}, is turned {abs(turn_deg)}° to the {'left' if turn_deg > 0 else 'right'}."
             )
     return Line(term, f"{name}, {angle.levels}: {angle_text(angle)}.", ends, detail=detail)
 
