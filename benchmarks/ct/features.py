@@ -49,6 +49,7 @@ def summary(windows, bodies, false_bodies):
         "bodies found %": mean_by_patient(bodies, "found", 1, 100),
         "false bodies": false_bodies,
         "centre error mm": mean_by_patient(bodies, "centre_mm"),
+        "in the sagittal plane mm": mean_by_patient(bodies, "sagittal_mm"),
         "RMSE mm": f"{rms(bodies['centre_mm']):.2f}",
         "Dice": mean_by_patient(bodies, "dice", 3),
     }

@@ -5,17 +5,11 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-import SimpleITK
 
 from benchmarks.report import show
-from benchmarks.shared_data import DATA
-from benchmarks.speed.inputs import CLIP_FRAMES, SCAN_SLICES, clip_files, large_cine, scan_folder
-from benchmarks.speed.timing import command, seconds
+from benchmarks.speed.inputs import CLIP_FRAMES, clip_files, large_cine, scan_folder
+from benchmarks.speed.timing import command
 from tests.files import write_oversized_files
-
-
-def read_with_simpleitk(folder):
-    SimpleITK.ReadImage(SimpleITK.ImageSeriesReader.GetGDCMSeriesFileNames(str(folder)))
 
 
 def commands():
@@ -29,12 +23,6 @@ def commands():
             filing = ["--patient", count, "--cohort", "C", "--wait"]
             rows[f"import --wait, {count} frames"] = command("import", video, "--boxes", boxes, *filing)
         rows["report, 300 frames"] = command("report", 1, "--out", out)
-        for count, repeats in zip(SCAN_SLICES, (3, 1), strict=True):
-            rows[f"ct, {count} slices"] = command("ct", scan_folder(count), "--out", out, repeats=repeats)
-            rows[f"SimpleITK reads {count} slices"] = {
-                "seconds": seconds(read_with_simpleitk, scan_folder(count), repeats=repeats)
-            }
-        rows["ct, the real chest: 100 slices of JPEG-LS"] = command("ct", DATA / "dicom" / "ct-chest", "--out", out)
         rows["import --wait, 600 slices"] = command(
             "import", scan_folder(600), "--patient", "A", "--cohort", "C", "--wait"
         )

@@ -31,7 +31,7 @@ def test_a_fracture_and_a_low_density_show_everywhere(store):
     assert get_run(store, imported.run_id).headline.startswith("L3: grade 3 wedge fracture")
     console = repr(api.result(imported.study_id))
     assert "Fracture. L3: grade 3" in console and "Low density. L1 marrow" in console
-    flagged = prevalence(findings(open_sample(store, ["C"], kind="ct"))).set_index("site")["flagged"]
+    flagged = prevalence(findings(open_sample(store, "C"))).set_index("site")["flagged"]
     assert flagged[flagged > 0].index.tolist() == [
         "Any fracture",
         "Moderate or severe fracture",
@@ -49,6 +49,6 @@ def test_a_fracture_and_a_low_density_show_everywhere(store):
 def test_a_manifest_names_the_lowest_level_as_users_type_it(store, tmp_path):
     (tmp_path / "ct.nii").touch()
     table = b"patient,cohort,file,Lowest level\nA,C,ct.nii, l2\nB,C,ct.nii,\nD,C,ct.nii,L9\n"
-    typed, empty, wrong = read_manifest(store, table, tmp_path)
+    typed, empty, wrong = read_manifest(store, table, tmp_path).entries
     assert [one.filing.options["lowest"] for one in (typed, empty)] == ["L2", None]
     assert "not a vertebral level" in wrong.problem
