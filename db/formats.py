@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # The newest migration's revision. Knowing it spares every command the loading of Alembic.
-FORMAT = "0003"
+FORMAT = "0004"
 
 
 class NewerStore(Exception):

@@ -25,6 +25,7 @@ SOUND_BACK_SHARE = 0.95
 OSTEOPOROSIS_LIKELY_HU = 110
 OSTEOPOROSIS_POSSIBLE_HU = 160
 DENSITY_LEVELS = ("L1", "T12", "L2")
+BONE_CRITERIA = f"a Genant height loss over {GRADE_FROM_LOSS_PCT[0]}%; L1 marrow of {OSTEOPOROSIS_LIKELY_HU} HU or less"
 bone_measure = partial(Measure, decimals=0, compared=True, in_dicom=True)
 OF_HEIGHT = percent_of("height")
 

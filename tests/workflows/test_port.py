@@ -103,7 +103,7 @@ def test_late_images_take_the_place_of_a_study_that_nobody_has_worked_on(store, 
         filed(store, 2)
     assert sorted(stored(store)) == [("ct", [12]), ("films", [1]), ("films", [1, 1])]
     assert current_run(store, film_id).signature
-    assert get_study(store, film_id).completed_by_id > film_id
+    assert open_sample(store, "Clinic", "films").studies.index.tolist() == [get_study(store, film_id).completed_by_id]
 
 
 def test_a_sender_that_broke_off_is_waited_for(store, monkeypatch, slices):

@@ -211,9 +211,12 @@ def _gathered(
     if study_id is not None:
         ours = ours.where(cohort_studies.c.study_id == study_id)
     about = select(Study.id.label("study"), Study.patient_id, Patient.code.label("patient"), Patient.issuer)
-    query = about.add_columns(Study.simulated).join(Patient).where(Study.id.in_(ours))
+    query = about.add_columns(Study.simulated, Study.completed_by_id).join(Patient).where(Study.id.in_(ours))
     # An undated visit counts as earlier than any dated one.
     studies = fetch(store, query.order_by(Study.visit_date.nulls_first(), Study.id)).set_index("study")
+    # A study that late images have completed is no visit of its own.
+    is_superseded = studies.pop("completed_by_id").isin(studies.index)
+    studies = studies[~is_superseded].copy()
     studies["patient"] = studies["patient"].mask(
         studies["issuer"] != "", studies["patient"] + " (" + studies["issuer"] + ")"
     )

@@ -11,6 +11,7 @@ from analysis.errors import InputError
 from analysis.imaging.tables.centres import AXES, Centres, parse_centres
 from analysis.imaging.tables.writing import csv_bytes
 from analysis.imaging.volume import Volume
+from analysis.measures.bone import BONE_CRITERIA
 from analysis.measures.curves.angle import BY_METHOD
 from analysis.measures.curves.criteria import curve_criteria_of
 from analysis.scoliosis.suitability import check_scan
@@ -92,8 +93,9 @@ class ScanKind(StudyKind):
         return f"Measured (detector {options.detector}, outline {options.outline}, criteria {options.criteria}{lowest})"
 
     def criteria_of(self, parameters: Mapping[str, Any]) -> str:
-        """Spell out the limits of the curves."""
-        return str(curve_criteria_of({**EARLY_CRITERIA, **parameters}["criteria"]))
+        """Spell out the limits of the curves and of the bone."""
+        curves = curve_criteria_of({**EARLY_CRITERIA, **parameters}["criteria"])
+        return f"{curves}; {BONE_CRITERIA}"
 
     def analyse(self, study: Volume, request: Request, progress: Progress) -> Result:
         """Measure a scan, and score it if it has a truth."""
