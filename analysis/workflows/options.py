@@ -15,7 +15,7 @@ from analysis.workflows.choices import CT_CRITERIA, DETECTORS, OUTLINES, POSTURE
 IMPORTED = "imported"
 COMMON_TO_FILMS = ("view", "posture", "anterior", "left")
 FOR_COMPARISON = set(BUILT_IN) - {DEFAULT_TRACKER}
-COMPARISON_NOTE = "This tracker is for comparison. It does not notice a lost vertebra, so its findings may be wrong."
+COMPARISON_NOTE = "This tracker is for comparison. It may not notice a lost vertebra, so its findings may be wrong."
 
 
 def tracker_names() -> list[str]:

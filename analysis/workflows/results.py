@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.imaging.image import Calibration
 from analysis.imaging.tables.writing import csv_bytes, rows_table
+from analysis.measures.catalogue import Measure
 from analysis.measures.findings import Finding, overall
 from analysis.workflows.tables import ResultTable, Row
 
@@ -60,7 +61,10 @@ class Result:
 
 
 def as_frame(table: ResultTable[Row], rows: Sequence[Row]) -> pd.DataFrame:
-    """Give rows as a DataFrame. An unknown figure is NaN, or NA among whole numbers."""
+    """Give rows as a DataFrame. An unknown figure is NaN, or NA among whole numbers and truth values."""
     frame = rows_table([list(table.cells_of(row).values()) for row in rows], list(table.measures))
-    dtypes = {float: float, int: "Int64", bool: bool}
-    return frame.astype({name: dtypes.get(one.value_type, object) for name, one in table.measures.items()})
+    return frame.astype({name: _dtype(measure) for name, measure in table.measures.items()})
+
+
+def _dtype(measure: Measure) -> Any:
+    return {float: float, int: "Int64", bool: "boolean" if measure.optional else bool}.get(measure.value_type, object)

@@ -14,6 +14,7 @@ from sqlalchemy import select
 from analysis.cli import main
 from analysis.errors import InputError
 from analysis.imaging.isolation import Reader
+from analysis.workflows.cohorts.sample import open_sample
 from analysis.workflows.exchange.port import arrivals, inbox, listener
 from analysis.workflows.exchange.port.arrivals import recent_arrivals, tidy_inbox
 from analysis.workflows.exchange.port.inbox import Inbox
