@@ -33,7 +33,7 @@ def test_both_commands_run_and_the_dashboard_is_served(installed, clip, curved_p
     (tmp_path / "ct.nii.gz").write_bytes(nifti_bytes(curved_phantom.volume.hu, curved_phantom.volume.affine))
     for words, expected in (
         (["track", "clip.mkv", "--boxes", "boxes.csv"], "exceeds"),
-        (["ct", "ct.nii.gz"], "abnormal"),
+        (["ct", "ct.nii.gz"], "Abnormal. Left thoracic curve, T8 to L2"),
     ):
         assert expected in subprocess.check_output([installed, *words, "--out", "out"], text=True, **alone(tmp_path))
     port = free_port()

@@ -8,6 +8,7 @@ from pypdf import PdfReader
 
 import spinetrace
 from analysis.workflows.api.site import Pacs, Site
+from analysis.workflows.importing import demo
 from tests.files import read_table, write_boxes, write_ct_series, write_dicom, write_film
 from tests.servers import ROOT
 
@@ -23,6 +24,8 @@ def run_samples(page):
 
 def test_the_tutorial_and_the_reference_run(clip, curved_phantom, pair, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The installed package's test loads the whole demo. The samples need only its clips.
+    monkeypatch.setattr(demo, "SCANS", demo.SCANS[:1])
     tutorial = run_samples("tutorial.md")
     report = PdfReader(next(tmp_path.glob("report/*.pdf"))).pages[0].extract_text()
     assert "A. Reader" in report and "L4 slides on L5." in report

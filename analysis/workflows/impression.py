@@ -45,7 +45,7 @@ def headline_of(lines: Sequence[Line], finding: Finding) -> str:
     if finding == Finding.FLAGGED:
         flagged = [line.sentence for line in lines if line.is_flagged]
         if len(flagged) > 1:
-            return f"{flagged[0]} {len(flagged) - 1} more {'is' if len(flagged) == 2 else 'are'} flagged."
+            return f"{flagged[0]} And {len(flagged) - 1} more {'is' if len(flagged) == 2 else 'are'} flagged."
         return flagged[0] if flagged else "Something is flagged. The tables say what."
     unjudged = (MEASURED, NOT_JUDGED)
     doubts = [line.sentence for line in lines if line.term.finding != Finding.CLEAR and line.term not in unjudged]

@@ -111,7 +111,7 @@ def test_the_worklist_loses_no_click_and_a_double_click_signs_one_study(store, p
     page.goto("/")
     click(page, "Page 2")
     row = page.get_by_role("row", name="P1")
-    expect(row).to_contain_text("L3-L4 slides 30.0% of its depth, over the 15% limit. 1 more is flagged.")
+    expect(row).to_contain_text("L3-L4 slides 30.0% of its depth, over the 15% limit. And 1 more is flagged.")
     row.hover()
     page.mouse.down()
     # A new study pushes every row down, and the list is refreshed while the button is held.

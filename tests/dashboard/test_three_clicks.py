@@ -21,7 +21,7 @@ from tests.servers import free_port, wait_until
 
 # By patient: words of the headline, and a correction that makes an amendment to sign.
 STUDIES = {
-    "clip": (r"L4-L5 slides [678]\.\d mm, over the 4\.5 mm limit\. 1 more is flagged", {"criteria": "surgical"}),
+    "clip": (r"L4-L5 slides [678]\.\d mm, over the 4\.5 mm limit\. And 1 more is flagged", {"criteria": "surgical"}),
     "films": (r"L4-L5 slides [678]\.\d mm, over the 4\.5 mm limit", {"fused": ["L1-L2"]}),
     "scan": (r"T8 to L2.*(2[789]|3[0-2])\.\d°", {"ends": ["T9", "L1"]}),
 }

@@ -47,8 +47,9 @@ def test_a_fracture_and_a_low_density_show_everywhere(store):
 
 
 def test_a_manifest_names_the_lowest_level_as_users_type_it(store, tmp_path):
-    (tmp_path / "ct.nii").touch()
-    table = b"patient,cohort,file,Lowest level\nA,C,ct.nii, l2\nB,C,ct.nii,\nD,C,ct.nii,L9\n"
+    for name in "abd":
+        (tmp_path / name).touch()
+    table = b"patient,cohort,file,Lowest level\nA,C,a, l2\nB,C,b,\nD,C,d,L9\n"
     typed, empty, wrong = read_manifest(store, table, tmp_path).entries
     assert [one.filing.options["lowest"] for one in (typed, empty)] == ["L2", None]
     assert "not a vertebral level" in wrong.problem

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from analysis.networks.batches import batches
-from analysis.tracking.baselines.siamfc_network import SiamFcNetwork
+from analysis.tracking.baselines.siamfc_network import SCORE_GAIN, SiamFcNetwork
 from analysis.tracking.training import siamfc
 from analysis.tracking.training.generic_pairs import still_pair
 
@@ -37,11 +37,10 @@ def test_a_search_crop_turned_back_shows_the_target_upright_at_its_offset(monkey
     assert upright > 0.8 > 0.6 > askew
 
 
-def test_the_training_scores_are_the_trackers():
+def test_the_training_scores_are_plain_correlations():
     network, target, search = SiamFcNetwork(), torch.randn(2, 128, 6, 6), torch.randn(2, 3, 128, 22, 22)
-    assert torch.allclose(
-        siamfc.scores_by_turn(network, target, search)[:, 2], network.scores(target, search[:, 2]), atol=1e-5
-    )
+    plain = SCORE_GAIN * torch.conv2d(search[1, 2], target[1:])[0] + network.bias
+    assert torch.allclose(siamfc.scores_by_turn(network, target, search)[1, 2], plain, atol=1e-5)
 
 
 def test_the_pose_loss_wants_the_peak_at_the_true_turn_and_place():

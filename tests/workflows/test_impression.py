@@ -39,4 +39,4 @@ def test_a_line_leads_to_the_end_of_the_movement_and_the_headline_follows_each_r
 def test_the_segment_that_is_furthest_over_its_limit_leads(store):
     """Fused, L3-L4 passes its limit by 8° to 5°, and L4-L5 by 12° to 5°."""
     stored = stored_run(store, store_bend(store, 0, "A", bend_boxes(12), options={"fused": ("L3-L4", "L4-L5")}).run_id)
-    assert stored.run.headline == "L4-L5, fused, turns 12.0°, over the 5° limit. 1 more is flagged."
+    assert stored.run.headline == "L4-L5, fused, turns 12.0°, over the 5° limit. And 1 more is flagged."

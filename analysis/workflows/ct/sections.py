@@ -11,7 +11,8 @@ from analysis.workflows.kinds import Section
 
 BODIES_NOTE = (
     "Genant's grades are given from T4 to L4: 1 from a loss of 20%, 2 from 25% and 3 from 40%. At L1, 160 HU or less "
-    "suggests osteoporosis and 110 HU or less makes it likely; contrast raises the HU. Rotation is to the left."
+    "suggests osteoporosis and 110 HU or less makes it likely; contrast raises the HU. "
+    "A positive rotation is to the left."
 )
 # What stands before an angle whose curve is cut off.
 BOUNDS = {"coronal": "at least", "sagittal": "in view"}
