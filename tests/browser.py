@@ -14,7 +14,7 @@ from tests.servers import ROOT
 # Pages and reports are left here, to be looked at.
 PICTURES = ROOT / "build" / "screenshots"
 # Generous, because the demo simulates and analyses a cohort, perhaps on a busy machine.
-TIMEOUT_MS = int(os.environ.get("BROWSER_TIMEOUT_S", 400)) * 1000
+TIMEOUT_MS = int(os.environ.get("BROWSER_TIMEOUT_S", 600)) * 1000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=TIMEOUT_MS)
 
