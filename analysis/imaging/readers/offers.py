@@ -73,8 +73,7 @@ def _are_the_study(images: Sequence["DicomImage"], stills: Stills) -> bool:
 
 
 def _dicom_images(files: Sequence[SourceFile], progress: Progress) -> list["DicomImage"]:
-    # With its preamble, or bare and beginning with group 0002 or 0008.
-    candidates = [file for file in files if file.head[128:132] == b"DICM" or file.head[:2] in (b"\x02\0", b"\x08\0")]
+    candidates = [file for file in files if file.may_be_dicom]
     if not candidates:
         return []
     from analysis.imaging.dicom.files import drop_unshared_series_uids, open_dicom

@@ -42,6 +42,11 @@ class SourceFile:
         with self.path.open("rb") as file:
             return file.read(HEAD_BYTES)
 
+    @property
+    def may_be_dicom(self) -> bool:
+        """Whether it has DICOM's preamble, or is bare and begins with group 0002 or 0008."""
+        return self.head[128:132] == b"DICM" or self.head[:2] in (b"\x02\0", b"\x08\0")
+
 
 @contextmanager
 def files_under(path: Path, progress: Progress) -> Iterator[list[SourceFile]]:

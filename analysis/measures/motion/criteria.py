@@ -43,6 +43,12 @@ class Criteria:
         """Give a segment's limits, in percent of the body's depth and in mm."""
         return self.translation_at.get(segment, (self.translation_pct, self.translation_mm))
 
+    def limits_of(self, segment: str, *, is_fused: bool) -> tuple[float, float | None, float | None]:
+        """Give a segment's limits in degrees, in percent and in mm. A fused level has its own, by any criteria."""
+        if is_fused:
+            return FUSED_ROTATION_DEG, None, FUSED_TRANSLATION_MM
+        return self.rotation_deg[segment], *self.translation_limits(segment)
+
     def __str__(self) -> str:
         groups: dict[tuple, list[str]] = {}
         for segment, limit in self.rotation_deg.items():

@@ -157,10 +157,7 @@ def _verdict(segment: Segment, judging: Judging, effort_doubt: str | None) -> tu
 def _tests(segment: Segment, judging: Judging) -> list[_Test]:
     """Hold each range that has a limit against it. A fused level need only reach one."""
     is_fused = segment.name in judging.fused
-    limits: tuple[float | None, ...] = (FUSED_ROTATION_DEG, None, FUSED_TRANSLATION_MM)
-    if not is_fused:
-        limits = (judging.criteria.rotation_deg[segment.name], *judging.criteria.translation_limits(segment.name))
-    limit_deg, limit_pct, limit_mm = limits
+    limit_deg, limit_pct, limit_mm = judging.criteria.limits_of(segment.name, is_fused=is_fused)
     error_deg, error_px = _errors(segment, judging.view)
     tests = []
     for measure, unit, curve, error, scale, limit in (

@@ -24,7 +24,7 @@ def measure_rims(scan: LabelledScan, models: Models) -> Rims:
     down = np.gradient(scan.points_mm, scan.level_numbers, axis=0)
     kept = (scan.centres["level"] != "S2").to_numpy()
     pitches_mm = np.linalg.norm(down, axis=1)[kept]
-    up = -down[kept] / pitches_mm[:, None]
+    up = scan.ups[kept]
     outline = partial(network_outlines, network=models.body)
     bodies = outlined_at(scan.volume, scan.points_mm[kept], up, pitches_mm, outline, rounds=2)
     levels = tuple(scan.centres["level"][kept])

@@ -64,7 +64,7 @@ def import_bundle(store: Store, bundle: Bundle, filing: Filing, reader: Reader) 
 
 
 def _header_of(file: SourceFile) -> Dataset | None:
-    if not (file.head[128:132] == b"DICM" or file.head[:2] in (b"\x02\0", b"\x08\0")):
+    if not file.may_be_dicom:
         return None
     try:
         # The library's warnings quote the header.

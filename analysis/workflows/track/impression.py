@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.measures.catalogue import figure
 from analysis.measures.findings import NOT_JUDGED, OF_MOTION, Finding
-from analysis.measures.motion.criteria import FUSED_ROTATION_DEG, FUSED_TRANSLATION_MM, FUSION, Criteria, criteria_of
+from analysis.measures.motion.criteria import FUSION, Criteria, criteria_of
 from analysis.measures.motion.instability import NOT_COVERED
 from analysis.measures.motion.rows import SegmentCurves, SegmentFinding
 from analysis.workflows.impression import MEASURED, Line
@@ -74,17 +74,15 @@ def _line(segment: SegmentFinding, excesses: Sequence[Excess], frame: int | None
 def _excesses(segment: SegmentFinding, criteria: Criteria) -> list[Excess]:
     """List the limits that a flagged segment passes."""
     is_fused = segment.criteria == FUSION
-    limits: tuple[float | None, ...] = (None, FUSED_TRANSLATION_MM, FUSED_ROTATION_DEG)
-    if not is_fused:
-        limits = (*criteria.translation_limits(segment.segment), criteria.rotation_deg[segment.segment])
+    limit_deg, limit_pct, limit_mm = criteria.limits_of(segment.segment, is_fused=is_fused)
     # Millimetres come after the percentage, and so take its place where both are over.
     measured = (
-        ("translation_pct", "slides {:.1f}% of its depth", segment.translation_range_pct, "%"),
-        ("translation_pct", "slides {:.1f} mm", segment.translation_range_mm, " mm"),
-        ("angle_deg", "turns {:.1f}°", segment.rotation_range_deg, "°"),
+        ("translation_pct", "slides {:.1f}% of its depth", segment.translation_range_pct, "%", limit_pct),
+        ("translation_pct", "slides {:.1f} mm", segment.translation_range_mm, " mm", limit_mm),
+        ("angle_deg", "turns {:.1f}°", segment.rotation_range_deg, "°", limit_deg),
     )
     by_curve = {}
-    for (curve, words, value, unit), limit in zip(measured, limits, strict=True):
+    for curve, words, value, unit, limit in measured:
         if value is not None and limit is not None and (value > limit or (is_fused and value == limit)):
             place = "at" if round(value, 1) == limit else "over"
             by_curve[curve] = Excess(curve, f"{words.format(value)}, {place} the {limit:g}{unit} limit", value / limit)
